@@ -1,0 +1,3 @@
+from soloncode.cli import main
+
+main()

@@ -1,0 +1,25 @@
+"""Where a run takes place, and where soloncode keeps its own files."""
+
+import os
+from typing import NamedTuple
+
+
+def home() -> str:
+    return os.path.abspath(os.path.expanduser(os.environ.get("SOLONCODE_HOME") or "~/.soloncode"))
+
+
+class Project(NamedTuple):
+    root: str  # the git top level, else the current folder
+    cwd: str
+    is_git: bool
+    folders: tuple[str, ...]  # from the root down to the current one
+
+
+def find_project() -> Project:
+    """Starts no process: Tab completion comes through here."""
+    folders = [os.getcwd()]
+    while not os.path.exists(os.path.join(folders[0], ".git")):
+        if folders[0] == "/":
+            return Project(folders[-1], folders[-1], False, (folders[-1],))
+        folders.insert(0, os.path.dirname(folders[0]))
+    return Project(folders[0], folders[-1], True, tuple(folders))
