@@ -1,0 +1,72 @@
+"""The one place that runs git."""
+
+import os
+from collections.abc import Mapping
+
+from soloncode.errors import UsageError
+from soloncode.workspace import process
+
+# Git sets these for a hook. They tie any other git command to the commit that is being made.
+HOOK_VARIABLES = frozenset(
+    "GIT_" + name
+    for name in (
+        *("DIR", "COMMON_DIR", "WORK_TREE", "IMPLICIT_WORK_TREE", "INDEX_FILE", "PREFIX"),
+        *("OBJECT_DIRECTORY", "ALTERNATE_OBJECT_DIRECTORIES", "QUARANTINE_PATH", "REFLOG_ACTION"),
+    )
+)
+
+
+class GitError(UsageError):
+    def __init__(self, message: str, code: int | None = None) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+def git(
+    *args: str, cwd: str, input: bytes | None = None, env: Mapping[str, str | None] | None = None
+) -> bytes:
+    """Git's stdout. `env` is laid over our environment, and None in it removes a variable."""
+    merged = {name: value for name, value in {**os.environ, **(env or {})}.items() if value is not None}
+    try:
+        # A task can write the repository's config, and core.fsmonitor there names a program to run.
+        code, out, err = process.capture(["git", "-c", "core.fsmonitor=false", *args], cwd, merged, input)
+    except OSError as error:
+        raise GitError(f"cannot run git ({error.strerror}: {error.filename}); is it installed?") from None
+    if code:
+        lines = err.decode(errors="replace").strip().splitlines() or [f"exit code {code}"]
+        cause = next((line for line in lines if line.startswith(("fatal:", "error:"))), lines[-1])
+        raise GitError(f"git: {cause.removeprefix('fatal: ').removeprefix('error: ')}", code)
+    return out
+
+
+def git_folders(root: str) -> list[str]:
+    """Where a linked worktree or a submodule keeps its git data, outside `root`.
+
+    A task can write the `.git` file, so it counts only if the folder that it names points back here.
+    """
+    link = os.path.join(root, ".git")
+    text = _text(link)
+    if not text.startswith("gitdir: "):
+        return []
+    folder = _resolved(root, text.removeprefix("gitdir: "))
+    if folder.startswith(root + "/"):
+        return []
+    common = os.path.dirname(os.path.dirname(folder))
+    if _resolved(folder, _text(f"{folder}/gitdir")) == link:
+        return [common] if _resolved(folder, _text(f"{folder}/commondir")) == common else []
+    for line in _text(f"{folder}/config").splitlines():
+        key, _, value = line.partition("=")
+        if key.strip() == "worktree" and _resolved(folder, value.strip().strip('"')) == root:
+            return [folder]
+    return []
+
+
+def _resolved(base: str, path: str) -> str:
+    return os.path.realpath(os.path.join(base, path.replace("\0", "")))
+
+
+def _text(path: str) -> str:
+    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
+        return ""
+    with open(path, "rb") as file:
+        return os.fsdecode(file.read(65536)).strip()
