@@ -1,0 +1,129 @@
+"""One command file: its description, its settings and its text, or what is wrong with it."""
+
+import errno
+import os
+import re
+import stat
+from typing import Any, NamedTuple
+
+from soloncode import settings
+from soloncode.errors import UsageError
+
+MAX_BYTES = 1 << 20
+_PARSERS = {
+    "description": settings.text,
+    "argument_hint": settings.text,
+    "cli_only": settings.flag,
+    **{name: settings.SPECS[name].parse for name in settings.having("file")},
+}
+KEYS = frozenset(_PARSERS)
+# Templates leave these blank. Any other key without a value may be a restriction that was meant.
+_MAY_BE_BLANK = {"description", "argument_hint", "model", "allowed_tools", "disallowed_tools"}
+
+
+class Unreadable(Exception):
+    def __init__(self, line: int, message: str) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+class Entry(NamedTuple):
+    key: str  # as typed
+    line: int
+    value: Any  # None under a key that is not ours
+
+
+class CommandFile(NamedTuple):
+    path: str
+    description: str
+    argument_hint: str | None
+    cli_only: bool
+    settings: dict[str, Any]  # parsed, by field name
+    body: str
+    body_line: int = 1
+    entries: tuple[Entry, ...] = ()
+    problems: tuple[tuple[int, str], ...] = ()  # line and message; a file that has any cannot be run
+
+    @property
+    def error(self) -> str | None:
+        return "{}:{}: {}".format(self.path, *self.problems[0]) if self.problems else None
+
+
+def load(path: str) -> CommandFile:
+    file = examine(path)
+    if file.error:
+        raise UsageError(file.error)
+    return file
+
+
+def broken(path: str, line: int, message: str) -> CommandFile:
+    return CommandFile(path, "", None, False, {}, "", problems=((line, message),))
+
+
+def examine(path: str) -> CommandFile:
+    """Never raises, since one broken file must not affect a list of them."""
+    try:
+        text = _read(path).rstrip()
+        comment = re.match(r"\s*<!--(.*?)-->", text, re.DOTALL)
+        entries, body = _split(text, comment.end() if comment else 0)
+    except Unreadable as error:
+        return broken(path, error.line, str(error))
+    values, problems = {}, []
+    for key, line, value in entries:
+        name = settings.field(key)
+        if name in KEYS and not (value in ("", None) and name in _MAY_BE_BLANK):
+            try:
+                values[name] = _PARSERS[name](value)
+            except ValueError as error:
+                problems.append((line, f"{key} {error}"))
+    return CommandFile(
+        path,
+        description=values.pop("description", None) or _summary(comment[1] if comment else body, body),
+        argument_hint=values.pop("argument_hint", None),
+        cli_only=values.pop("cli_only", False),
+        settings=values,
+        body=body,
+        body_line=text.count("\n", 0, len(text) - len(body)) + 1,
+        entries=entries,
+        problems=tuple(problems),
+    )
+
+
+def _read(path: str) -> str:
+    try:
+        status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode):  # opening a FIFO would wait for ever
+            raise Unreadable(1, "not a regular file (a FIFO, socket or device); remove or rename it")
+        if status.st_size > MAX_BYTES:
+            raise Unreadable(1, "over 1 MiB, the limit for a command file; move the bulk to another file")
+        with open(path, encoding="utf-8-sig") as file:
+            text = file.read(MAX_BYTES)
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise Unreadable(line, "not UTF-8 (UTF-16 or a legacy code page?); save it as UTF-8") from None
+    except OSError as error:
+        causes = {errno.ELOOP: "a symlink loop; remove the link", errno.ENOENT: "no such file or link target"}
+        raise Unreadable(1, causes.get(error.errno or 0, f"cannot be read: {error.strerror}")) from None
+    if "\0" in text:
+        raise Unreadable(1, "not UTF-8 text (it holds NUL bytes, as UTF-16 does); save it as UTF-8")
+    return text
+
+
+def _split(text: str, start: int) -> tuple[tuple[Entry, ...], str]:
+    rest = text[start:].lstrip()
+    if re.match(r"---|[\w-]+:.*(?:\n.+)*?\n---", rest):  # frontmatter is slow to import
+        from soloncode.commands import header
+
+        entries, body = header.parse(rest, first_line=text.count("\n", 0, len(text) - len(rest)) + 1)
+        if body != rest:
+            return entries, body
+    return (), text.lstrip()
+
+
+def _summary(*texts: str) -> str:
+    """The first line that says something, without a heading's marks."""
+    for text in texts:
+        for line in re.finditer(r".+", re.sub(r"\A\s*<!--(.*?)-->", r"\1\n", text, flags=re.DOTALL)):
+            if re.search(r"\w", line[0]):
+                return re.sub(r"^#{1,6}\s+|\s+#+$", "", line[0].strip()[:300])
+    return ""
