@@ -1,0 +1,120 @@
+"""`soloncode log`: the project's runs as a table, or one session as a transcript."""
+
+import json
+from collections.abc import Iterator
+from itertools import islice
+
+import click
+
+from soloncode.cli.output import out
+from soloncode.events import (
+    Changed,
+    Compacted,
+    Event,
+    Json,
+    Notice,
+    Prompt,
+    Reply,
+    Result,
+    Start,
+    ToolCall,
+    ToolResult,
+    to_json,
+)
+from soloncode.state import journal
+from soloncode.state.display import counted, duration, moment, money, table
+from soloncode.text import one_line, plain
+from soloncode.workspace.project import Project, find_project
+
+
+def _summary(run: journal.Run, is_running: bool) -> Json:
+    start, result = run.start, run.result
+    costs = [event.cost for event in run.events if isinstance(event, Reply)]
+    priced = [cost for cost in costs if cost is not None]
+    return {
+        "session_id": start.session_id,
+        "time": start.time,
+        "status": result.status if result else "running" if is_running else "crashed",
+        "exit_code": result and result.exit_code,
+        "duration_ms": result.duration_ms if result else round((run.last_write - start.time) * 1000),
+        "total_cost_usd": round(sum(priced), 10) if priced and priced == costs else None,
+        "command": start.command,
+        "input": start.input,
+        "model": (result and result.model) or start.model,
+    }
+
+
+def _runs(project: Project, session_id: str) -> list[tuple[journal.Run, Json]]:
+    is_running = journal.is_running(project, session_id)  # asked first, so that a run that ends is no crash
+    runs = journal.runs(project, session_id)
+    return [(run, _summary(run, is_running and run is runs[-1])) for run in runs]
+
+
+def _table(rows: list[Json]) -> str:
+    cells = [
+        (
+            row["session_id"],
+            moment(row["time"]),
+            row["status"],
+            duration(row["duration_ms"] / 1000),
+            money(row["total_cost_usd"]),
+            one_line(row["input"][:1000], 50),
+        )
+        for row in rows
+    ]
+    return table([("ID", "STARTED", "STATUS", "TIME", "COST", "INPUT"), *cells])
+
+
+def _part(title: str, text: str | None = None) -> Iterator[str]:
+    yield title
+    yield from (f"  | {line}".rstrip() for line in (text or "").splitlines())
+
+
+def _lines(event: Event) -> Iterator[str]:
+    match event:
+        case Start():
+            yield f"{moment(event.time)}  {one_line(event.input[:1000], 200)}"
+            yield f"{event.model} in {event.cwd}"
+        case Prompt():
+            yield from _part("\ntask:" if event.task else "\nto the model:", event.text)
+        case Reply() if event.message.get("content") and not event.aside:
+            yield from _part("\nmodel:", event.message["content"])
+        case ToolCall() if event.name != "finish":
+            subject = event.input.get("command") or event.input.get("path") or json.dumps(event.input)
+            first, _, rest = str(event.input.get("pattern") or subject).partition("\n")
+            yield from _part(f"\n> {event.name} {first}", rest and f"{rest}\n--")
+        case ToolResult() if event.name != "finish" or event.is_error:
+            yield from islice(_part("", event.diff or event.output), 1, None)
+        case Compacted():
+            yield from _part("\nhistory was shortened", event.summary)
+        case Notice():
+            yield f"\nnotice: {event.text}"
+        case Changed() if event.files:
+            yield from _part(f"\nchanged {counted(len(event.files), 'file')}:", "\n".join(event.files))
+        case Result():
+            yield from _part("\nanswer:", event.result) if event.result else ()
+            yield from _part("\nerror:", event.error) if event.error else ()
+
+
+def _transcript(run: journal.Run, summary: Json) -> str:
+    lines = [line for event in run.events for line in _lines(event)]
+    spent = f"{duration(summary['duration_ms'] / 1000)}, cost {money(summary['total_cost_usd'])}"
+    return plain("\n".join([*lines, f"\n{summary['status']} after {spent}"]))
+
+
+@click.command("log")
+@click.argument("session_id", metavar="[ID]", required=False)
+@click.option("-n", "--limit", type=click.IntRange(1), default=20, metavar="N", help="How many runs. [20]")
+@click.option("--json", "as_json", is_flag=True, help="Print an array of runs, or of the session's events.")
+def command(session_id: str | None, limit: int, as_json: bool) -> None:
+    """List this project's runs, newest first, or show one session's transcript."""
+    project = find_project()
+    if session_id is None:
+        # Each session holds a run or more, so the latest runs are all within as many sessions.
+        rows = [row for name in islice(journal.recent(project), limit) for _, row in _runs(project, name)]
+        rows = sorted(rows, key=lambda row: -row["time"])[:limit]
+        out(json.dumps(rows) if as_json else _table(rows) if rows else "This project has no runs yet.")
+    elif as_json:
+        out(json.dumps([to_json(event) for event in journal.read(project, session_id)]))
+    else:
+        out(f"\n\n{'-' * 40}\n\n".join(_transcript(*pair) for pair in _runs(project, session_id)))

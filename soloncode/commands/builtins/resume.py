@@ -1,0 +1,36 @@
+"""/resume: finds the task to continue."""
+
+from contextlib import suppress
+
+from soloncode.agent.task import resume_task
+from soloncode.commands.builtins import session_argument
+from soloncode.commands.command import Context
+from soloncode.errors import UsageError
+from soloncode.events import Outcome
+from soloncode.state import journal
+from soloncode.text import one_line
+from soloncode.workspace.project import Project
+
+
+def _task(project: Project, session_id: str) -> str:
+    """The input of the session's unfinished task."""
+    if journal.is_running(project, session_id):
+        raise UsageError(f"session {session_id} is still running; `soloncode log {session_id}` shows how far")
+    if not journal.is_unfinished(runs := journal.runs(project, session_id)):
+        raise UsageError(f"session {session_id} has no unfinished task; --session-id {session_id} follows on")
+    return journal.tasks(runs)[-1][0].start.input
+
+
+def _latest(project: Project) -> str:
+    for session_id in journal.recent(project):
+        with suppress(UsageError):
+            _task(project, session_id)
+            return session_id
+    raise UsageError("this project has no unfinished task; `soloncode log` lists its runs")
+
+
+def execute(context: Context) -> Outcome:
+    if (session_id := session_argument(context, "resume")) is None:
+        session_id = _latest(context.project)
+    context.events.notice(f"resuming {session_id}: {one_line(_task(context.project, session_id), 80)}")
+    return resume_task(session_id, context.options, context.project, context.events)

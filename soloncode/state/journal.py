@@ -1,0 +1,212 @@
+"""Sessions: one append-only file of events each, locked by the run that writes it.
+
+A journal is JSON lines: a version, then events with the time of writing. A line that a crash or a
+full disk tore is skipped. The file `recent` gains a session's id at each run, so finding the latest
+ones never lists the folder.
+"""
+
+import fcntl
+import json
+import os
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import BinaryIO, NamedTuple
+
+from soloncode.errors import UsageError
+from soloncode.events import Event, Events, Prompt, Result, Start, from_json, to_json
+from soloncode.state.store import check_version, private, stored
+from soloncode.workspace.files import names_in
+from soloncode.workspace.project import Project, home
+
+VERSION = 1
+
+
+class Run(NamedTuple):
+    start: Start
+    events: list[Event]  # from `start` on
+    result: Result | None  # None while it runs, and after a crash
+    last_write: float
+
+    @property
+    def has_task(self) -> bool:
+        """False for a run that only continues the task before it."""
+        return any(isinstance(event, Prompt) and event.task for event in self.events)
+
+    @property
+    def has_verdict(self) -> bool:
+        return self.result is not None and self.result.status in ("passed", "failed")
+
+
+def tasks(runs: list[Run]) -> list[list[Run]]:
+    """Groups each run with those that resumed it."""
+    groups: list[list[Run]] = []
+    for run in runs:
+        if run.has_task or not groups or groups[-1][-1].has_verdict:
+            groups.append([])
+        groups[-1].append(run)
+    return groups
+
+
+def is_unfinished(runs: list[Run]) -> bool:
+    return bool(runs) and tasks(runs)[-1][0].has_task and not runs[-1].has_verdict
+
+
+def _valid(name: str) -> bool:
+    return (
+        name[:1].isalnum() and len(os.fsencode(name)) <= 128 and all(c.isalnum() or c in "._-" for c in name)
+    )
+
+
+def path_of(project: Project, session_id: str) -> str:
+    if not _valid(session_id):
+        raise UsageError(
+            f"{session_id[:40]!r} cannot name a session; start with a letter or a digit, "
+            "and use at most 128 of those, '.', '_' and '-'"
+        )
+    return stored(project, "sessions", session_id + ".jsonl")
+
+
+def _parse(lines: Iterable[bytes], path: str) -> Iterator[tuple[Event, float]]:
+    for line in lines:
+        with suppress(ValueError, KeyError, TypeError):  # a torn line, or an event of a later release
+            data = json.loads(line)
+            if data["type"] == "journal":
+                check_version(data["version"], VERSION, path)
+            else:
+                yield from_json(data), data["at"]
+
+
+def _open(project: Project, session_id: str) -> BinaryIO:
+    try:
+        return open(path_of(project, session_id), "rb")
+    except (FileNotFoundError, NotADirectoryError):
+        raise UsageError(f"this project has no session {session_id}; `soloncode log` lists them") from None
+
+
+def read(project: Project, session_id: str) -> list[Event]:
+    with _open(project, session_id) as file:
+        return [event for event, _ in _parse(file, file.name)]
+
+
+def runs(project: Project, session_id: str) -> list[Run]:
+    """A session's runs, oldest first."""
+    found: list[Run] = []
+    with _open(project, session_id) as file:
+        for event, at in _parse(file, file.name):
+            if isinstance(event, Start):
+                found.append(Run(event, [event], None, at))
+            elif found and not found[-1].result:
+                start, events, _, _ = found[-1]
+                events.append(event)
+                found[-1] = Run(start, events, event if isinstance(event, Result) else None, at)
+    return found
+
+
+def recent(project: Project) -> Iterator[str]:
+    """The ids of the project's sessions, the one that ran last first."""
+    seen = set()
+    with suppress(OSError), open(stored(project, "recent"), "rb") as file:
+        end, cut = file.seek(0, os.SEEK_END), b""
+        while end:
+            start = file.seek(max(0, end - 4096))
+            cut, *lines = (file.read(end - start) + cut).split(b"\n")  # each id follows a line break
+            end = start
+            for name in map(os.fsdecode, reversed(lines)):
+                if name not in seen and _valid(name) and os.path.exists(path_of(project, name)):
+                    seen.add(name)
+                    yield name
+
+
+def every(project: Project) -> list[str]:
+    return [name.removesuffix(".jsonl") for name in names_in(stored(project, "sessions"))]
+
+
+def _try_lock(descriptor: int, kind: int = fcntl.LOCK_EX) -> bool:
+    try:
+        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def is_running(project: Project, session_id: str) -> bool:
+    with _open(project, session_id) as file:
+        return not _try_lock(file.fileno(), fcntl.LOCK_SH)
+
+
+@contextmanager
+def held(project: Project, session_id: str) -> Iterator[bool]:
+    """Keeps runs out of a session for a while. Gives False if one is in it already."""
+    with _open(project, session_id) as file:
+        yield _try_lock(file.fileno())
+
+
+class Session:
+    """The writing end of a journal. The lock lasts as long as the process, however that ends."""
+
+    def __init__(self, project: Project, events: Events, session_id: str) -> None:
+        self.id = session_id
+        self.earlier: list[Event] = []
+        self._project = project
+        self._events = events
+        self._descriptor: int | None = None
+        self._lead_in = ""
+
+    def attach(self) -> None:
+        path = path_of(self._project, self.id)
+        private(os.path.dirname(path))
+        while True:
+            descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
+            if not _try_lock(descriptor):
+                self._events.notice(f"waiting for the run that is using session {self.id}")
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+            if (info := os.fstat(descriptor)).st_nlink:
+                break
+            os.close(descriptor)  # /clear deleted it while we waited
+        self._descriptor = descriptor
+        if info.st_size:
+            self.earlier = read(self._project, self.id)
+            self._lead_in = "" if os.pread(descriptor, 1, info.st_size - 1) == b"\n" else "\n"
+        if not self.earlier:
+            self._lead_in += json.dumps({"type": "journal", "version": VERSION}) + "\n"
+
+    def record(self, event: Event) -> None:
+        if self._descriptor is None:
+            return
+        line = json.dumps({**to_json(event), "at": time.time()}, default=str)
+        data, self._lead_in = f"{self._lead_in}{line}\n".encode(), ""
+        try:
+            while data:
+                data = data[os.write(self._descriptor, data) :]
+            if isinstance(event, Start):
+                with open(stored(self._project, "recent"), "ab", opener=_open_privately) as file:
+                    file.write(os.fsencode(f"\n{self.id}"))
+        except OSError as error:
+            # A journal with a gap would mislead more than one that stops. The lock stays.
+            self._descriptor = None
+            self._events.notice(
+                f"session {self.id} cannot be written ({error.strerror}); the rest is not recorded"
+            )
+
+
+def _open_privately(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
+
+
+def open_session(project: Project, events: Events, name: str | None = None, latest: bool = False) -> Session:
+    if latest and not name and not (name := next(recent(project), None)):
+        events.notice("this project has no session to continue, so a new one starts")
+    while not name:
+        if not os.path.exists(path_of(project, fresh := os.urandom(4).hex())):
+            name = fresh
+    session = Session(project, events, name)
+    try:
+        session.attach()
+    except OSError as error:
+        events.notice(
+            f"this run is not recorded, as {home()} cannot be written ({error.strerror}); set SOLONCODE_HOME"
+        )
+        with suppress(OSError, UsageError):
+            session.earlier = read(project, name)
+    return session
