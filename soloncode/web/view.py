@@ -1,0 +1,60 @@
+"""Events as the page shows them. The `html` field made here is the only markup that the page inserts."""
+
+from html import escape
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_core import StateCore
+
+from soloncode import events
+from soloncode.events import Event, Json
+from soloncode.text import plain
+
+MAX_MARKDOWN = 200_000  # characters; longer text is shown whole, unformatted
+
+
+class _Markdown(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        return url.lower().startswith(("http://", "https://", "mailto:"))
+
+
+def _adapt(state: StateCore) -> None:
+    for block in state.tokens:
+        # A table's alignment comes as an inline style, which the page's policy forbids.
+        if style := block.attrs.pop("style", None):
+            block.attrs["class"] = str(style).removeprefix("text-align:")
+        for token in block.children or ():
+            if token.type == "link_open":
+                token.attrs |= {"target": "_blank", "rel": "noopener noreferrer"}
+
+
+_markdown = _Markdown("js-default", {"html": False}).disable("image")
+_markdown.core.ruler.push("adapt", _adapt)
+
+
+def render(text: str) -> str:
+    text = plain(text)
+    return _markdown.render(text) if len(text) <= MAX_MARKDOWN else _verbatim(text)
+
+
+def _verbatim(text: str) -> str:
+    return f"<pre>{escape(text)}</pre>"
+
+
+def present(event: Event) -> Json | None:
+    """The event in its `stream-json` form, ready to show; None for one that the page has no use for."""
+    match event:
+        case events.Prompt() | events.Changed():
+            return None
+        case events.Reply(message=message):
+            # Text with no tool call beside it is the answer, which the result brings.
+            if event.aside or not (message.get("content") and message.get("tool_calls")):
+                return None
+            return {"type": "reply", "html": render(message["content"])}
+        case events.ToolResult():
+            event = event._replace(output=plain(event.output), diff=event.diff and plain(event.diff))
+        case events.Result(result=answer):
+            # What a built-in prints is laid out in columns, and JSON is not prose either.
+            prose = event.model is not None and event.structured_output is None
+            html = "" if not answer else render(answer) if prose else _verbatim(plain(answer))
+            return events.to_json(event) | {"html": html}
+    return events.to_json(event)
