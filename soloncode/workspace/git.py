@@ -49,11 +49,9 @@ def git_folders(root: str) -> list[str]:
     if not text.startswith("gitdir: "):
         return []
     folder = _resolved(root, text.removeprefix("gitdir: "))
-    if folder.startswith(root + "/"):
-        return []
-    common = os.path.dirname(os.path.dirname(folder))
     if _resolved(folder, _text(f"{folder}/gitdir")) == link:
-        return [common] if _resolved(folder, _text(f"{folder}/commondir")) == common else []
+        common, worktrees = os.path.split(os.path.dirname(folder))
+        return [common] if worktrees == "worktrees" and os.path.isfile(f"{common}/HEAD") else []
     for line in _text(f"{folder}/config").splitlines():
         key, _, value = line.partition("=")
         if key.strip() == "worktree" and _resolved(folder, value.strip().strip('"')) == root:

@@ -28,27 +28,25 @@ class Secrets:
         # Longest first, since one value may hold another. Replaced whole, as threads read it.
         self._marks: dict[str, str] = {}
         for name, value in environ.items():
-            self._consider(name, value)
+            if self._consider(name, value):
+                self.withheld.add(name)
         for name, value in (extra or {}).items():
             self.add(name, value)
 
     def add(self, name: str, value: str) -> None:
         self.withheld.add(name)
-        # A file of credentials is named by a path, and the path is no secret.
-        if not (value.startswith("/") and os.path.exists(value)):
-            self._hide(name, value.strip())
-            for line in value.splitlines():
-                if len(line) >= 32 and not line.startswith("-----"):
-                    self._hide(name, line.strip())
+        self._hide(name, value)
 
-    def add_dotenv(self, path: str) -> None:
-        """Builds need to read `.env`, so the kernel allows it; what a command prints of it is masked."""
-        if os.path.isfile(path) and os.access(path, os.R_OK):
-            with open(path, encoding="utf-8", errors="replace") as file:
-                text = file.read(65536)
-            pattern = r"""(?m)^[ \t]*(?:export +)?(\w+) *= *(?:"([^"]*)"|'([^']*)'|(\S*))"""
-            for name, *value in re.findall(pattern, text):
-                self._consider(name, "".join(value))
+    def add_file(self, path: str) -> None:
+        """Masks the secrets in a file of settings that builds must be able to read, such as `.env`."""
+        if not (os.path.isfile(path) and os.access(path, os.R_OK)):
+            return
+        with open(path, encoding="utf-8", errors="replace") as file:
+            text = file.read(65536)
+        assignment = r"""(?m)^([^=#\n]+)= *(?:"([^"]*)"|'([^']*)'|(\S*))"""
+        element = r"<(password|passphrase)>([^<]*)<"
+        for key, *value in re.findall(element if path.endswith(".xml") else assignment, text):
+            self._consider(re.split(r"\W", key.strip())[-1], "".join(value))
 
     def mask(self, text: str) -> str:
         for value, mark in self._marks.items():
@@ -69,18 +67,23 @@ class Secrets:
                 cut = start
         return cut
 
-    def _consider(self, name: str, value: str) -> None:
-        if is_secret(name):
-            self.add(name, value)
+    def _consider(self, name: str, value: str) -> bool:
+        if secret := is_secret(name):
+            self._hide(name, value)
         # A proxy's or a package index's URL has to reach the build, so it is masked but not withheld.
         if "@" in value and "://" in value:
             for password in re.findall(r"://[^/\s:@]*:([^/\s@]+)@", value):
                 self._hide(name, password)
+        return secret
 
     def _hide(self, name: str, value: str) -> None:
-        if len(value) >= SHORTEST and value.lower() not in _STOCK and value not in self._marks:
-            marks = {**self._marks, value: f"[masked:{name}]"}
-            self._marks = dict(sorted(marks.items(), key=lambda item: -len(item[0])))
+        if value.startswith("/") and os.path.exists(value):
+            return  # the path of a file of credentials is no secret
+        # The lines of a private key count one by one, since `grep` and `head` print them so.
+        lines = [line for line in value.splitlines() if len(line) >= 32 and not line.startswith("-----")]
+        texts = [text.strip() for text in (value, *lines)]
+        new = {t: f"[masked:{name}]" for t in texts if len(t) >= SHORTEST and t.lower() not in _STOCK}
+        self._marks = dict(sorted((new | self._marks).items(), key=lambda item: -len(item[0])))
 
 
 @cache

@@ -1,0 +1,207 @@
+"""Runs a task's shell commands: confined, without secrets or a terminal, and within a time limit."""
+
+import os
+import select
+import sys
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from queue import SimpleQueue
+from typing import Any, NamedTuple, TypeVar
+
+from soloncode.errors import ToolError, UsageError
+from soloncode.settings import Settings
+from soloncode.workspace import denials, files, places, process
+from soloncode.workspace.git import HOOK_VARIABLES
+from soloncode.workspace.output import Collector
+from soloncode.workspace.policy import Policy, within
+from soloncode.workspace.project import Project
+from soloncode.workspace.secrets import secrets
+
+if sys.platform == "linux":
+    from soloncode.workspace import sandbox_linux as sandbox
+else:
+    from soloncode.workspace import sandbox_macos as sandbox
+
+T = TypeVar("T")
+_UNATTENDED = {
+    **dict.fromkeys(("PAGER", "GIT_PAGER", "GH_PAGER", "MANPAGER"), "cat"),
+    **dict.fromkeys(("EDITOR", "VISUAL", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR"), "true"),
+    **dict.fromkeys(("SSH_ASKPASS_REQUIRE", "GCM_INTERACTIVE"), "never"),
+    "GIT_ASKPASS": "",
+    "GIT_TERMINAL_PROMPT": "0",
+    "TERM": "dumb",
+    "SOLONCODE_TASK": "1",
+}
+_TICK = 0.02
+_CHUNK = 1 << 20  # the most that a pipe can hold, so one read empties it
+
+
+class Ran(NamedTuple):
+    output: str
+    exit_code: int | None  # None after a timeout
+    spill: str | None = None
+    hint: str | None = None  # what the sandbox refused, and the option that lifts it
+
+
+class Shell:
+    def __init__(self, project: Project, settings: Settings, spill_folder: str) -> None:
+        if settings.sandbox and (problem := sandbox.problem()):
+            raise UsageError(f"no sandbox: {problem}. --sandbox off runs commands without one")
+        self.policy = Policy(project, settings, spill_folder)
+        self.limit = 30_000
+        # The names that the task's processes would otherwise have had.
+        self.withheld = sorted(secrets().withheld.intersection(os.environ).difference(settings.pass_env))
+        dropped = {*self.withheld, *HOOK_VARIABLES, "ARGUMENTS", "GPG_TTY"}
+        self.env = {name: value for name, value in os.environ.items() if name not in dropped} | _UNATTENDED
+        dotenvs = [f"{folder}/.env{ending}" for folder in project.folders for ending in ("", ".local")]
+        for path in (*dotenvs, *places.build_settings()):
+            secrets().add_file(path)
+        self._spill_folder = spill_folder
+        self._lock = threading.RLock()
+        self._jobs: SimpleQueue[tuple[Callable[[], Any], SimpleQueue[Any]] | None] = SimpleQueue()
+        self._thread: threading.Thread | None = None
+        self._children: list[process.Child] = []
+        self._prepared = self._closed = False
+
+    def run(self, command: str, args: Sequence[str] = (), timeout: float = 600) -> Ran:
+        try:
+            child = self.confined(lambda: self._start(command, args))
+        except (OSError, ValueError) as error:  # too long for exec, a NUL in it, or the folder is gone
+            raise ToolError(f"the command could not be started: {error}") from None
+        collector = Collector(secrets(), self.limit, self._spill_folder)
+        code = _follow(child, collector.feed, time.monotonic() + timeout)
+        output, spill = collector.finish()
+        hint = denials.explain(output, code != 0, self.policy) if self.policy.enabled else None
+        return Ran(output, code, spill, hint)
+
+    def confined(self, work: Callable[[], T]) -> T:
+        """Does the work on the one thread that lives under the kernel's rules."""
+        self.warm()
+        answers: SimpleQueue[tuple[T, BaseException | None]] = SimpleQueue()
+        self._jobs.put((work, answers))
+        value, error = answers.get()
+        if error:
+            raise error
+        return value
+
+    def warm(self) -> None:
+        """Sets the sandbox up in the background, so that the first command need not wait for it."""
+        with self._lock:
+            if not self._thread:
+                self._thread = threading.Thread(target=self._serve, name="sandbox", daemon=True)
+                self._thread.start()
+
+    def enter(self) -> None:
+        """Confines the calling thread for good. What it starts must also go through `wrap`."""
+        self._prepare()
+        if self.policy.enabled:
+            sandbox.enter(self.policy)
+
+    def wrap(self, argv: Sequence[str]) -> list[str]:
+        return sandbox.wrap(argv, self.policy) if self.policy.enabled else list(argv)
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+        if self._prepared:
+            process.end(*self._children)
+            with suppress(OSError):  # a command may have left a folder that we cannot enter
+                files.remove(self.policy.scratch)
+
+    def _serve(self) -> None:
+        broken = None
+        try:
+            self.enter()
+        except BaseException as error:
+            broken = error
+        while job := self._jobs.get():
+            work, answers = job
+            try:
+                answers.put((None, broken) if broken else (work(), None))
+            except BaseException as error:
+                answers.put((None, error))
+
+    def _prepare(self) -> None:
+        """A rule can name only what exists, and a confined thread could no longer make it."""
+        policy = self.policy
+        with self._lock:
+            if self._prepared or self._closed:
+                return
+            self._prepared = True
+            process.supervise()
+            caches = places.missing_caches(policy.root) if policy.enabled else []
+            caches = [path for path in caches if within(os.path.realpath(path), policy.writable)]
+            for folder in (policy.scratch, self._spill_folder, *caches):
+                with suppress(OSError):
+                    os.makedirs(folder, 0o700, exist_ok=True)
+            self.env["SOLONCODE_TMP"] = policy.scratch
+            if policy.why_unwritable(os.path.realpath(self.env.get("TMPDIR") or "/tmp")):
+                self.env["TMPDIR"] = policy.scratch
+            if policy.why_unwritable(os.path.realpath("/tmp")):  # Java ignores TMPDIR
+                options = f'-Djava.io.tmpdir="{policy.scratch}" {self.env.get("JAVA_TOOL_OPTIONS", "")}'
+                self.env["JAVA_TOOL_OPTIONS"] = options.strip()
+            paths = [f"{folder}/bash" for folder in (*os.get_exec_path(), "/bin") if os.path.isabs(folder)]
+            bash = next((path for path in paths if os.access(path, os.X_OK)), None)
+            # Without --norc, bash reads ~/.bashrc when it thinks that sshd started it.
+            self._program = [bash, "--norc"] if bash else ["/bin/sh"]
+
+    def _start(self, command: str, args: Sequence[str]) -> process.Child:
+        with self._lock:
+            if self._closed:
+                raise ToolError("the run has ended")
+            child = process.start(
+                self.wrap([*self._program, "-c", command, os.path.basename(self._program[0]), *args]),
+                cwd=self.policy.cwd,
+                env=self.env | {"ARGUMENTS": " ".join(args)} if args else self.env,
+                stdin=process.DEVNULL,
+                stdout=process.PIPE,
+                stderr=process.STDOUT,
+                bufsize=0,
+            )
+            self._children.append(child)
+        return child
+
+
+def _follow(child: process.Child, feed: Callable[[bytes], None], deadline: float) -> int | None:
+    """Reads until the shell exits, which may be before or after its output ends."""
+    pipe = child.stdout
+    assert pipe
+    poller = select.poll()
+    poller.register(pipe, select.POLLIN)
+
+    def read_until(done: Callable[[], bool]) -> None:
+        while not pipe.closed:
+            if not poller.poll(_TICK * 1000):
+                process.reap()
+            elif chunk := pipe.read(_CHUNK):
+                feed(chunk)
+            else:
+                pipe.close()
+            if done():
+                return
+
+    def over() -> bool:
+        return child.poll() is not None or time.monotonic() > deadline
+
+    read_until(over)
+    pause = 0.00005  # output ends a moment before the exit; Popen.wait would sleep a whole millisecond
+    while not over():
+        time.sleep(pause := min(pause * 2, _TICK))
+    code = child.returncode
+    if code is None:
+        process.end(child)
+    last_call = time.monotonic() + 2 * _TICK
+    read_until(lambda: time.monotonic() > last_call)
+    if not pipe.closed:
+        # A server left in the background would block on a full pipe, or die of a closed one.
+        threading.Thread(target=_discard, args=(child,), daemon=True).start()
+    return 128 - code if code and code < 0 else code
+
+
+def _discard(child: process.Child) -> None:
+    assert child.stdout
+    with child.stdout as pipe:
+        while pipe.read(_CHUNK):
+            pass
