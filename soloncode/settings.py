@@ -120,8 +120,16 @@ class Settings(NamedTuple):
     quiet: Annotated[bool, Spec(flag, "", "No progress on stderr.")] = False
     verbose: Annotated[bool, Spec(flag, "", "Show tool output on stderr.")] = False
 
+    # Where the values came from; these two have no option or key.
+    given: frozenset[str] = frozenset()
+    model_from_file: bool = False
 
-SPECS: dict[str, Spec] = {name: hint.__metadata__[0] for name, hint in Settings.__annotations__.items()}
+
+SPECS: dict[str, Spec] = {
+    name: spec
+    for name, hint in Settings.__annotations__.items()
+    for spec in getattr(hint, "__metadata__", ())
+}
 
 
 def having(trait: str) -> list[str]:

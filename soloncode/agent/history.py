@@ -1,0 +1,96 @@
+"""The conversation, folded from events. A live run and a resumed one build it in the same way."""
+
+import json
+from collections.abc import Iterable
+
+from soloncode.events import Compacted, Event, Json, Prompt, Reply, ToolCall, ToolResult
+from soloncode.text import block
+
+_BEGUN = "Interrupted: this call began, and its result is unknown. Check its effects before you repeat it."
+_NOT_RUN = "This call was not run."
+_DROPPED = "[old output, dropped to save room]"
+
+
+def arguments(call: Json) -> Json | None:
+    """A call's arguments, or None when they are not a JSON object."""
+    try:
+        parsed = json.loads(call["function"]["arguments"] or "{}", strict=False)
+    except (ValueError, RecursionError):
+        return None
+    return parsed if isinstance(parsed, dict) else None
+
+
+def _sendable(call: Json) -> Json:
+    """Some servers reject a whole request over one broken call in its history."""
+    function = call["function"]
+    try:
+        is_whole = isinstance(json.loads(function["arguments"]), dict)
+    except (ValueError, RecursionError):
+        is_whole = False
+    text = function["arguments"] if is_whole else json.dumps(arguments(call) or {})
+    return {**call, "function": {**function, "name": function["name"] or "unnamed", "arguments": text}}
+
+
+def _portable(message: Json) -> Json:
+    """Without reasoning and signatures, which only the model that made them accepts."""
+    calls = [{key: call[key] for key in ("id", "type", "function")} for call in message.get("tool_calls", ())]
+    return {
+        "role": "assistant",
+        "content": message.get("content"),
+        **({"tool_calls": calls} if calls else {}),
+    }
+
+
+class History:
+    def __init__(self, earlier: Iterable[Event] = ()) -> None:
+        self.task = ""
+        self._entries: list[tuple[Json, str | None]] = []  # each message, and the model that wrote it
+        self._open: dict[str, str] = {}  # calls with no result yet, and what to say if none comes
+        for event in earlier:
+            self.hear(event)
+
+    def hear(self, event: Event) -> None:
+        if isinstance(event, Prompt):
+            self._close_calls()
+            self._entries.append(({"role": "user", "content": event.text}, None))
+            self.task = event.text if event.task else self.task
+        elif isinstance(event, Reply) and not event.aside:
+            self._add_reply(event)
+        elif isinstance(event, ToolCall) and event.id in self._open:
+            self._open[event.id] = _BEGUN
+        elif isinstance(event, ToolResult) and self._open.pop(event.id, None):
+            self._add_result(event.id, event.output)
+        elif isinstance(event, Compacted):
+            self._compact(event.summary)
+
+    def messages(self, model: str) -> list[Json]:
+        return [message if by in (None, model) else _portable(message) for message, by in self._entries]
+
+    def _add_reply(self, reply: Reply) -> None:
+        self._close_calls()
+        message = {key: value for key, value in reply.message.items() if key != "tool_calls"}
+        if calls := reply.message.get("tool_calls"):
+            message["tool_calls"] = [_sendable(call) for call in calls]
+            self._open = {c["id"]: "Noted." if c["function"]["name"] == "finish" else _NOT_RUN for c in calls}
+        if calls or (message.get("content") or "").strip():  # providers reject an empty message
+            self._entries.append((message, reply.model))
+
+    def _add_result(self, call_id: str, text: str) -> None:
+        self._entries.append(({"role": "tool", "tool_call_id": call_id, "content": text or "(empty)"}, None))
+
+    def _close_calls(self) -> None:
+        for call_id, text in self._open.items():
+            self._add_result(call_id, text)
+        self._open = {}
+
+    def old_outputs(self) -> list[Json]:
+        """The sizeable tool results that the model has already answered."""
+        last = max((index for index, (_, by) in enumerate(self._entries) if by), default=0)
+        return [m for m, _ in self._entries[:last] if m["role"] == "tool" and len(m["content"]) > 200]
+
+    def _compact(self, summary: str | None) -> None:
+        for message in self.old_outputs():
+            message["content"] = _DROPPED
+        if summary is not None:
+            text = f"{self.task}\n\nYour notes on the work so far:\n{block('notes', summary)}"
+            self._entries = [({"role": "user", "content": text}, None)]

@@ -1,0 +1,130 @@
+"""Decides whether a task passed. The model's word is needed, and is not always enough."""
+
+import json
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from soloncode.agent.conversation import Conversation, clip
+from soloncode.agent.history import arguments
+from soloncode.agent.prompt import FAILED_MEANS, fail_rule
+from soloncode.agent.schema import Schema, parse_json
+from soloncode.agent.tool import Output
+from soloncode.errors import ProviderError
+from soloncode.events import Event, Json, Outcome, ToolCall, ToolResult
+from soloncode.settings import Settings
+from soloncode.text import block, one_line
+
+STATUS: Json = {"type": "string", "enum": ["passed", "failed"]}
+_VERDICT = {
+    "type": "object",
+    "properties": {"status": STATUS},
+    "required": ["status"],
+    "additionalProperties": False,
+}
+_REPAIRS = 2
+# A command that runs tests, a build or a linter, as opposed to a `grep` that found nothing.
+_CHECK = (
+    r"(?:^|[;&|(\n])\s*(?:\w+=\S*\s+|(?:time|npx|timeout \S+|\w+ run|\S*python[\d.]* -m|bundle exec)\s+)*(?:\S*/)?"
+    r"(?:pytest|unittest|tox|nox|mypy|ruff|jest|vitest|mocha|tsc|eslint|make|ctest|mvnw?|gradlew?|rspec|rake|phpunit"
+    r"|node --test|(?:npm|pnpm|yarn|bun|cargo|go|dotnet|swift|mix|deno)(?: run)? (?:test|build|lint|check|clippy|vet))"
+    r"(?![\w.-])"
+)
+
+
+class Claim(NamedTuple):
+    """What the model says at the end. Plain text comes with no status."""
+
+    answer: str
+    status: str | None = None
+
+
+def status_in(data: object) -> str | None:
+    status = str(data.get("status")).strip().lower() if isinstance(data, dict) else None
+    return status if status in STATUS["enum"] else None
+
+
+class Judge:
+    def __init__(
+        self,
+        conversation: Conversation,
+        settings: Settings,
+        schema: Schema | None,
+        verify: Callable[[str], Output],
+    ) -> None:
+        self._conversation, self._settings, self._schema, self._verify = (
+            conversation,
+            settings,
+            schema,
+            verify,
+        )
+        self._repairs, self._retries, self._questioned = _REPAIRS, settings.verify_retries, False
+        self._commands: dict[str, str] = {}
+        self._ran: list[tuple[str, ToolResult]] = []
+
+    def hear(self, event: Event) -> None:
+        if isinstance(event, ToolCall) and event.name in ("bash", "inline", "verify"):
+            self._commands[event.id] = str(event.input.get("command"))
+        elif isinstance(event, ToolResult) and event.id in self._commands:
+            self._ran.append((self._commands.pop(event.id), event))
+
+    @property
+    def ran_commands(self) -> bool:
+        return bool(self._ran)
+
+    def review(self, claim: Claim) -> Outcome | str:
+        """The outcome, or an objection that goes back to the model."""
+        answer, value = claim.answer, None
+        if self._schema:
+            try:
+                value = self._schema.read(answer)
+                answer = json.dumps(value)
+            except ValueError as error:
+                if not self._repairs:
+                    raise ProviderError(
+                        f"the answer does not fit the schema: {one_line(str(error))}"
+                    ) from None
+                self._repairs -= 1
+                return f"The answer does not fit the schema: {error}\nCall finish again with corrected JSON."
+        if check := self._settings.verify:
+            output = self._verify(check)
+            if output.is_error and self._retries:
+                self._retries -= 1
+                return f"The check `{check}` fails. Fix the cause, then finish again.\n{block('output', output.text)}"
+            if output.is_error:
+                last = one_line("\n".join(output.text.splitlines()[-3:]), 300)
+                return Outcome(False, answer, value, f"the check `{one_line(check, 80)}` fails: {last}")
+        elif claim.status == "passed" and not self._questioned and (failing := self._failing_check()):
+            self._questioned = True
+            return (
+                f"You report passed, but the last check, `{failing}`, failed. "
+                "Call finish again: failed, unless the task did not need it to pass."
+            )
+        return Outcome((claim.status or self._ask_status(answer)) == "passed", answer, value)
+
+    def _failing_check(self) -> str | None:
+        checks = [(command, result) for command, result in self._ran if re.search(_CHECK, command[:1000])]
+        return one_line(checks[-1][0], 200) if checks and checks[-1][1].is_error else None
+
+    def _ask_status(self, answer: str) -> str:
+        share = self._conversation.room(24_000) // 3
+        ran = "\n".join(
+            f"$ {one_line(command, 200)}\n-> {'not run to its end' if r.exit_code is None else f'exit {r.exit_code}'}"
+            for command, r in self._ran
+        )
+        question = (
+            f"An agent was given this task.\n{block('task', clip(self._conversation.history.task, share))}\n"
+            f"These are all the commands that were run.\n{block('commands', clip(ran or 'none', share))}\n"
+            f"This is its answer.\n{block('answer', clip(answer, share))}\n"
+            f"{FAILED_MEANS}{fail_rule(self._settings)}\n"
+            'Otherwise it is passed. Reply with {"status": "passed"} or {"status": "failed"}, and nothing else.'
+        )
+        message = self._conversation.aside(question, _VERDICT).message
+        try:
+            calls = message.get("tool_calls")
+            status = status_in(arguments(calls[0]) if calls else parse_json(message.get("content") or ""))
+        except ValueError:
+            status = None
+        if not status:
+            raise ProviderError("the model answered but gave no verdict; use a model that can call tools")
+        return status

@@ -1,0 +1,17 @@
+"""The entry point. This module imports nothing at the top, so that start-up is set up first."""
+
+
+def main() -> None:
+    import gc
+
+    gc.set_threshold(100_000)  # imports make many objects and no garbage
+    from soloncode.cli.boundary import guard_process, leave, report
+
+    try:
+        guard_process()
+        from soloncode.cli.group import invoke
+
+        code = invoke()
+    except BaseException as error:
+        code = report(error)
+    leave(code)

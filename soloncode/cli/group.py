@@ -1,0 +1,70 @@
+"""The top of the command line. A subcommand's module is imported only when it is called."""
+
+import sys
+from importlib import import_module
+
+import click
+
+from soloncode import __version__
+from soloncode.cli.output import out
+
+SUBCOMMANDS = {
+    "run": "Run one task: a /command, or a plain prompt.",
+    "list": "List every command.",
+    "show": "Show a command's file, settings and text.",
+    "check": "Find mistakes in command files.",
+    "new": "Start a new command file.",
+    "init": "Copy the bundled commands into this project.",
+    "completion": "Print the Tab completion script for a shell.",
+    "hook": "Run a command from a git hook.",
+    "log": "List this project's runs, or show one.",
+    "doctor": "Check the model, the sandbox and the set-up.",
+    "web": "Run commands from a browser page.",
+}
+
+
+class _Group(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(SUBCOMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in SUBCOMMANDS:
+            from soloncode.text import near
+
+            guess = near(cmd_name, SUBCOMMANDS)
+            fix = f"did you mean {guess[0]}?" if guess else "a prompt needs `soloncode run`, a command its /"
+            raise click.UsageError(f"{cmd_name} is not a subcommand; {fix}")
+        command: click.Command = import_module(f"soloncode.cli.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(SUBCOMMANDS.items())
+
+
+group = _Group(
+    "soloncode",
+    help="""Turn a Markdown file into a Unix command, carried out by an AI agent.
+
+\b
+  soloncode run /ci:test Foo        exit 0 if the tests pass, 1 if not
+  git diff | soloncode /review      `run` may be left out before a /name
+  soloncode run "explain Makefile"  anything else is a prompt""",
+    params=[click.Option(["--version"], is_flag=True, help="Show the version and exit.")],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def invoke() -> int:
+    """click's own `main` would turn Ctrl-C and a closed pipe into exit 1."""
+    argv = sys.argv[1:] or ["--help"]
+    if argv[0] == "--version":
+        out(f"soloncode {__version__}")
+        return 0
+    if argv[0].startswith(("/", "--")) and argv[0] != "--help":
+        argv = ["run", *argv]
+    try:
+        with group.make_context("soloncode", argv) as context:
+            return int(group.invoke(context) or 0)
+    except click.exceptions.Exit as done:
+        return done.exit_code

@@ -1,0 +1,82 @@
+"""The options of `run`: made from the settings, and told apart from a command's own arguments."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import click
+
+from soloncode.errors import UsageError
+from soloncode.settings import SPECS, Settings, having, spelled
+
+_ALSO = {"allowed_tools": ["--allowedTools"], "disallowed_tools": ["--disallowedTools"]}
+
+
+def _option(name: str) -> click.Option:
+    spec, flag = SPECS[name], f"--{spelled(name)}"
+    traits, default = spec.traits.split(), Settings._field_defaults[name]
+    if not spec.metavar:
+        flag += f"/--no-{spelled(name)}" if "negatable" in traits else ""
+        return click.Option([flag, name], is_flag=True, default=None, help=spec.help)
+    is_choice = "|" in spec.metavar and spec.metavar.islower()
+    return click.Option(
+        [flag, *_ALSO.get(name, []), name],
+        type=click.Choice(spec.metavar.split("|"), case_sensitive=False) if is_choice else str,
+        metavar=spec.metavar,
+        multiple="many" in traits,
+        help=spec.help + (f" [{default}]" if type(default) is int else ""),
+    )
+
+
+OPTIONS = [*map(_option, SPECS), click.Option(["--from-web"], is_flag=True, hidden=True)]
+_BY_FLAG = {flag: option for option in OPTIONS for flag in (*option.opts, *option.secondary_opts)}
+
+
+class Split(NamedTuple):
+    ours: list[str]
+    input: list[str]
+    late: set[str]  # the fields of options that followed the input's first word
+    unknown: list[str]  # dashed words before the input, which can belong to nobody
+
+
+def split(argv: Sequence[str]) -> Split:
+    parts, words = Split([], [], set(), []), iter(argv)
+    for word in words:
+        flag, joined, _ = word.partition("=")
+        if word == "--":
+            parts.input.extend(words)
+        elif option := _BY_FLAG.get(flag):
+            value = None if option.is_flag or joined else next(words, None)
+            parts.ours.extend([word] if value is None else [word, value])
+            if parts.input:
+                parts.late.add(str(option.name))
+        elif word == "--help" or (word == "-h" and not parts.input):
+            parts.ours.append("--help")
+        elif word.startswith("-") and len(flag.split()) == 1 and not parts.input:
+            parts.unknown.append(flag)
+        else:
+            parts.input.append(word)
+    return parts
+
+
+def parse(values: dict[str, Any]) -> dict[str, Any]:
+    """The settings that were given, from what click read."""
+    given = {}
+    for name, spec in SPECS.items():
+        if values[name] not in (None, ()):
+            try:
+                given[name] = spec.parse(values[name])
+            except ValueError as error:
+                raise UsageError(f"--{spelled(name)} {error}") from None
+    return given
+
+
+def refuse_misplaced(parts: Split) -> None:
+    if parts.unknown:
+        from soloncode.text import near
+
+        guess = near(parts.unknown[0], _BY_FLAG)
+        fix = f"did you mean {guess[0]}?" if guess else "see `soloncode run --help`"
+        raise UsageError(f"unknown option {parts.unknown[0]}; {fix}")
+    # `--verify` is judged later: a command may ask for it in its argument-hint.
+    for name in sorted(parts.late.intersection(having("widens")) - {"verify"}):
+        raise UsageError(f"--{spelled(name)} widens access, so it must come before the command or prompt")

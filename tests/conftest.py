@@ -1,0 +1,30 @@
+import socket
+
+import pytest
+from harness import Solon
+from hypothesis import settings
+from scripted import ScriptedServer
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def solon(tmp_path):
+    # A port that is ours and refuses connections, so that no test finds the developer's own Ollama.
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        solon = Solon(tmp_path)
+        solon.env["OLLAMA_HOST"] = f"127.0.0.1:{closed.getsockname()[1]}"
+        yield solon
+
+
+@pytest.fixture
+def model(solon):
+    with ScriptedServer() as server:
+        solon.env.update(
+            OPENAI_BASE_URL=server.url,
+            OPENAI_API_KEY="sk-test-0123456789abcdef",
+            SOLONCODE_MODEL="openai/gpt-4o",
+        )
+        yield server
