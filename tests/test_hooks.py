@@ -1,0 +1,423 @@
+"""Git hooks, driven by real git."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from harness import ROOT
+from scripted import bash, error, finish
+
+slow = pytest.mark.skipif(
+    not os.environ.get("SOLONCODE_SLOW_TESTS"), reason="installs from the package index"
+)
+
+
+def git(solon, *args, cwd=None, **env):
+    """Git that may fail, with both streams as a person sees them."""
+    done = subprocess.run(
+        [shutil.which("git"), *args],
+        cwd=cwd or solon.project,
+        env=solon.env | env,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    assert "Traceback" not in done.stdout, done.stdout
+    return done
+
+
+def commit(solon, *args, **options):
+    return git(solon, "commit", "-qm", "Change", *args, **options)
+
+
+def install(solon, hook="pre-commit", *words, **options):
+    done = solon("hook", "install", hook, *(words or ["/review"]), **options)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done
+
+
+def stage(solon, name="a.txt", text="staged line\n"):
+    solon.write(name, text)
+    solon.git("add", name)
+
+
+def script(solon, path, text):
+    file = solon.write(path, text)
+    file.chmod(0o750)
+    return file
+
+
+def sent(model):
+    return model.requests[-1]["messages"][1]["content"]
+
+
+def message(solon):
+    return solon.git("log", "-1", "--format=%B").strip()
+
+
+def files(folder, leave_out=()):
+    found = (path for path in folder.rglob("*") if not set(leave_out) & set(path.relative_to(folder).parts))
+    return {path: (path.lstat().st_mode, path.is_file() and path.read_bytes()) for path in found}
+
+
+@pytest.fixture
+def passing(model):
+    model.respond = lambda body: finish("Looks fine.")
+    return model
+
+
+@pytest.fixture
+def remote(solon, tmp_path):
+    solon.git("init", "-q", "--bare", str(tmp_path / "remote.git"))
+    solon.git("remote", "add", "origin", str(tmp_path / "remote.git"))
+    solon.git("push", "-q", "origin", "main")
+    return tmp_path / "remote.git"
+
+
+def test_a_failed_review_blocks_and_the_retry_is_free(solon, model):
+    install(solon)
+    stage(solon)
+    model.script(finish("a.txt:1 critical: it leaks", "failed"))
+    for _ in range(2):
+        done = commit(solon)
+        assert done.returncode == 1
+        assert "it leaks" in done.stdout and "SKIP=soloncode" in done.stdout
+        assert len(done.stdout.splitlines()) <= 4
+    assert len(model.requests) == 1 and "+staged line" in sent(model)
+    stage(solon, text="mended\n")
+    model.script(finish())
+    assert commit(solon).returncode == 0 and len(model.requests) == 2
+
+
+def test_no_request_when_skipped_or_when_nothing_is_staged(solon, model):
+    install(solon)
+    solon.write("README.md", "unstaged\n")
+    assert commit(solon, "--allow-empty").returncode == 0
+    assert commit(solon, "-a", SKIP="ruff,soloncode").returncode == 0
+    assert model.requests == []
+
+
+def test_the_diff_is_what_will_be_committed(solon, passing):
+    install(solon)
+    solon.git("config", "color.ui", "always")
+    solon.git("config", "diff.external", "false")
+    stage(solon, "README.md", "# Project\nstaged\n")
+    solon.write("README.md", "# Project\nstaged\nunstaged\n")
+    assert commit(solon).returncode == 0
+    assert "\n+staged" in sent(passing) and "unstaged" not in sent(passing)
+
+    assert commit(solon, "-a").returncode == 0
+    assert "+unstaged" in sent(passing)
+
+    stage(solon, "other.txt", "for later\n")
+    solon.write("README.md", "only this\n")
+    assert commit(solon, "README.md").returncode == 0
+    assert "+only this" in sent(passing) and "for later" not in sent(passing)
+
+    assert commit(solon, "--amend").returncode == 0
+    assert "+for later" in sent(passing) and "only this" not in sent(passing)
+
+
+def test_a_first_commit_with_binary_and_latin1_files(solon, passing):
+    shutil.rmtree(solon.project / ".git")
+    solon.git("init", "-q", "--template=")
+    install(solon)
+    stage(solon, "logo.png", b"\x89PNG\0" * 100_000)
+    stage(solon, "café.txt", b"caf\xe9\n")
+    assert commit(solon).returncode == 0
+    assert "logo.png differ" in sent(passing) and "b/café.txt" in sent(passing) and len(sent(passing)) < 3000
+
+
+@pytest.mark.parametrize("megabytes", [2, 17])
+def test_a_huge_diff_is_refused_whole(solon, model, megabytes):
+    install(solon)
+    stage(solon, "big.txt", "a line of sixteen\n" * (megabytes << 16))
+    done = commit(solon)
+    assert done.returncode == 1 and "SKIP=soloncode" in done.stdout and len(done.stdout.splitlines()) <= 3
+    assert model.requests == []
+
+
+def test_a_merge_keeps_its_message_and_its_resolution_is_reviewed(solon, passing):
+    solon.git("branch", "side")
+    for branch in ("side", "main"):
+        solon.git("switch", "-q", branch)
+        stage(solon, text=branch)
+        commit(solon)
+    install(solon)
+    install(solon, "prepare-commit-msg", "/commit-msg")
+    assert git(solon, "merge", "side").returncode == 1
+    stage(solon, text="resolved\n")
+    assert git(solon, "commit", GIT_EDITOR="true").returncode == 0
+    assert message(solon) == "Merge branch 'side'"
+    assert len(passing.requests) == 1 and "+resolved" in sent(passing)
+
+
+@pytest.mark.parametrize("linked", [False, True])
+def test_a_task_cannot_touch_the_commit_in_progress(solon, model, tmp_path, linked):
+    tree = solon.project
+    if linked:
+        solon.git("worktree", "add", "-q", str(tree := tmp_path / "linked"))
+    install(solon, cwd=tree)
+    (tree / "README.md").write_text("changed\n")
+    (tree / "new.txt").write_text("untracked\n")
+    index = tree / solon.git("rev-parse", "--git-path", "index", cwd=tree).strip()
+    before = files(tree, [".git"]), index.read_bytes()
+    careless = "git status -s; git add -A; git rm --cached README.md; echo x > README.md; env | grep ^GIT_"
+    model.script(bash(careless), finish("no", "failed"), finish())
+    assert commit(solon, "-a", cwd=tree).returncode == 1
+    assert (files(tree, [".git"]), index.read_bytes()) == before
+    output = model.requests[-1]["messages"][-1]["content"]
+    assert "?? new.txt" in output and "GIT_INDEX_FILE" not in output and "GIT_DIR" not in output
+    assert "+changed" in sent(model) and (solon.project / ".git/hooks/pre-commit").exists()
+
+
+def test_hooks_are_skipped_inside_a_task(solon, model):
+    install(solon)
+    stage(solon)
+    model.script(bash("git commit -qm Inner"), finish())
+    assert solon("run", "commit it").returncode == 0
+    assert message(solon) == "Inner" and len(model.requests) == 2
+    assert "skipped the pre-commit hook" in model.requests[1]["messages"][-1]["content"]
+
+
+def test_a_provider_that_is_down(solon, model):
+    model.respond = lambda body: error(503, "down for repairs", retry_after=30)
+    install(solon)
+    stage(solon)
+    done = commit(solon)
+    assert done.returncode == 1 and "down for repairs" in done.stdout and "SKIP=soloncode" in done.stdout
+    assert len(model.requests) == 1  # a plain run would have waited the 30 s
+
+    solon("hook", "uninstall", "pre-commit")
+    install(solon, "prepare-commit-msg", "/commit-msg")
+    done = git(solon, "commit", GIT_EDITOR="echo Typed >")
+    assert done.returncode == 0 and "down for repairs" in done.stdout and message(solon) == "Typed"
+
+
+def test_the_answer_becomes_the_message_only_when_none_was_given(solon, model):
+    install(solon, "prepare-commit-msg", "/commit-msg")
+    stage(solon)
+    model.script(
+        finish("Add a\n\nIt has `$(quotes)` and é.\x1b[31m"), finish("Add b"), finish("Why not", "failed")
+    )
+    assert git(solon, "commit", "-sv", GIT_EDITOR="true").returncode == 0
+    assert (
+        message(solon) == "Add a\n\nIt has `$(quotes)` and é.\n\nSigned-off-by: Test <test@example.invalid>"
+    )
+
+    stage(solon, "b.txt")
+    template = solon.write("template", "# Say why\n")
+    assert git(solon, "commit", "-t", template, GIT_EDITOR="true").returncode == 0
+    assert message(solon) == "Add b"
+
+    stage(solon, "c.txt")
+    git(solon, "commit", "--amend", GIT_EDITOR="true")
+    assert message(solon) == "Add b"
+    stage(solon, "d.txt")
+    commit(solon)
+    assert message(solon) == "Change" and len(model.requests) == 2
+
+    stage(solon, "e.txt")
+    done = git(solon, "commit", GIT_EDITOR="true")
+    assert "Why not" in done.stdout and "empty commit message" in done.stdout
+
+
+def test_commit_msg_reads_the_message_as_git_will_keep_it(solon, model):
+    solon.command("lint", "Check the message for $1.")
+    install(solon, "commit-msg", "/lint", "it's $(tone)\n{0}", "--fail-if", "it is rude")
+    stage(solon)
+    model.script(finish("Rude.", "failed"), finish())
+    assert git(solon, "commit", "-m", "#12 Bad").returncode == 1
+    assert "#12 Bad" in sent(model) and "+staged line" in sent(model)
+    assert "for it's $(tone)\n{0}." in sent(model) and "EDITMSG" not in sent(model)
+    assert git(solon, "commit", "-v", "-em", "Kind", GIT_EDITOR="true").returncode == 0
+    assert "<commit-message>\nKind\n</commit-message>" in sent(model)
+
+
+def test_pushes(solon, passing, remote):
+    script(solon, ".git/hooks/pre-push", '#!/bin/sh\necho "$1" >> ../seen; cat >> ../seen\n')
+    install(solon, "pre-push")
+    solon.git("switch", "-qc", "topic")
+    stage(solon, text="one\n")
+    commit(solon)
+    assert git(solon, "push", "origin", "topic").returncode == 0
+    assert "creates refs/heads/topic" in sent(passing) and "+one" in sent(passing)
+    assert "# Project" not in sent(passing)
+    head = solon.git("rev-parse", "HEAD").strip()
+    seen = (solon.project.parent / "seen").read_text()
+    assert seen == f"origin\nrefs/heads/topic {head} refs/heads/topic {'0' * 40}\n"
+
+    stage(solon, "b.txt", "two\n")
+    commit(solon)
+    passing.respond = lambda body: finish("No.", "failed")
+    done = git(solon, "push", "origin", "topic")
+    assert done.returncode == 1 and "SKIP=soloncode git push" in done.stdout
+    assert "+two" in sent(passing) and "+one" not in sent(passing)
+
+    assert git(solon, "push", "origin", "main").returncode == 0
+    assert git(solon, "push", "origin", ":topic").returncode == 0
+    assert len(passing.requests) == 2 and solon.git("branch", cwd=remote).split() == ["main"]
+
+
+def test_a_forced_push_over_a_commit_that_was_never_fetched(solon, passing, remote):
+    theirs = solon.git("commit-tree", "-m", "Theirs", "-p", "main", "main^{tree}", cwd=remote).strip()
+    solon.git("update-ref", "refs/heads/main", theirs, cwd=remote)
+    stage(solon)
+    commit(solon)
+    install(solon, "pre-push")
+    assert git(solon, "push", "-f", "origin", "main").returncode == 0
+    assert "+staged line" in sent(passing) and "# Project" not in sent(passing)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '#!/bin/sh\n[ "$(basename "$0")" = pre-commit ] || exit 0\nSAY',
+        "#!/usr/bin/env bash\n[[ $0 == */pre-commit ]] || exit 0\nSAY",
+        '#!/bin/bash\nif [[ ${BASH_SOURCE[0]} == "$0" ]]; then SAY; fi',
+        '#!/bin/sh\n[ -n "$BASH_VERSION" ] || exec bash "$0" "$@"\nSAY',
+        "SAY",
+        f'#!{sys.executable}\nimport os\nprint("earlier"); exit(int(os.environ["CODE"]))',
+    ],
+    ids=["by name", "bash", "by its own file", "starts itself", "no first line", "python"],
+)
+def test_an_earlier_hook_runs_first_and_comes_back(solon, passing, text):
+    script(solon, ".git/hooks/pre-commit", text.replace("SAY", "echo earlier; exit $CODE"))
+    before = files(solon.project / ".git/hooks")
+    install(solon, "pre-commit", "/explain")
+    assert "runs first" in install(solon).stdout
+    stage(solon)
+    done = commit(solon, CODE="1", SKIP="soloncode")
+    assert (done.returncode, done.stdout) == (1, "earlier\n")
+    assert commit(solon, CODE="0").stdout == "earlier\nLooks fine.\n"
+    assert solon("hook", "list").stdout.split() == ["pre-commit", "/review"]
+    for _ in range(2):
+        assert solon("hook", "uninstall", "pre-commit").returncode == 0
+        assert files(solon.project / ".git/hooks") == before
+
+
+def test_a_linked_hook_keeps_its_target_and_a_disabled_one_stays_off(solon, passing):
+    target = script(solon, "tools/check", '#!/bin/sh\necho "in $(dirname "$(readlink -f "$0")")"\n')
+    (solon.project / ".git/hooks/pre-commit").symlink_to("../../tools/check")
+    install(solon)
+    assert commit(solon, "--allow-empty").stdout == f"in {target.parent}\n"
+    target.chmod(0o644)
+    assert commit(solon, "--allow-empty").stdout == ""
+    solon("hook", "uninstall", "pre-commit")
+    assert os.readlink(solon.project / ".git/hooks/pre-commit") == "../../tools/check"
+
+
+def test_hooks_path_from_a_subfolder(solon, passing):
+    solon.git("config", "core.hooksPath", "my hooks")
+    stage(solon, "src/a.txt")
+    install(solon, cwd=solon.project / "src")
+    assert commit(solon, cwd=solon.project / "src").stdout == "Looks fine.\n"
+    solon("hook", "uninstall", "pre-commit")
+    assert not (solon.project / "my hooks").exists()
+
+
+@pytest.mark.parametrize("version", [8, 9])
+def test_husky(solon, passing, version):
+    """Its two layouts, cut down to how they start the user's script."""
+    if version == 9:
+        solon.git("config", "core.hooksPath", ".husky/_")
+        solon.write(".husky/_/h", 'sh -e "$(dirname "$(dirname "$0")")/$(basename "$0")" "$@"\n')
+        script(solon, ".husky/_/pre-commit", '#!/usr/bin/env sh\n. "$(dirname "$0")/h"')
+        solon.write(".husky/pre-commit", "echo lint\ntest -z $FAIL\necho tests\n")
+    else:
+        solon.git("config", "core.hooksPath", ".husky")
+        solon.write(".husky/_/husky.sh", '[ -n "$inside" ] || { inside=1 sh -e "$0" "$@"; exit; }\n')
+        start = '#!/usr/bin/env sh\n. "$(dirname -- "$0")/_/husky.sh"\n'
+        script(solon, ".husky/pre-commit", start + "echo lint\ntest -z $FAIL\necho tests\n")
+    before = files(solon.project / ".husky")
+    assert "(.husky/pre-commit)" in install(solon).stdout
+    stage(solon)
+    assert commit(solon, FAIL="1").stdout == "lint\n"
+    assert commit(solon).stdout == "lint\ntests\nLooks fine.\n"
+    solon("hook", "uninstall", "pre-commit")
+    assert files(solon.project / ".husky") == before
+
+
+def test_a_bare_path_and_an_interpreter_that_is_gone(solon, passing):
+    solon.write("soloncode.py", "raise SystemExit('a project file was imported')")
+    install(solon)
+    stage(solon)
+    assert commit(solon, PATH="/usr/bin:/bin").stdout == "Looks fine.\n"
+
+    hook = solon.project / ".git/hooks/pre-commit"
+    hook.write_text(hook.read_text().replace(sys.executable, "/gone/python"))
+    stage(solon, "b.txt")
+    done = commit(solon, PATH="/gone")
+    assert done.returncode == 1 and "SKIP=soloncode" in done.stdout
+    assert commit(solon).stdout == "Looks fine.\n"
+
+
+def test_mistakes_show_at_install(solon):
+    before = files(solon.project / ".git/hooks")
+    for words, hint in [
+        (["pre-commit", "/reveiw"], "/review"),
+        (["pre-commit", "/review", "--max-turns", "lots"], "--max-turns"),
+        (["pre-commit", "/review", "--sandbox", "off"], "before the command"),
+        (["post-commit", "/review"], "pre-push"),
+    ]:
+        done = solon("hook", "install", *words)
+        assert done.returncode == 2 and hint in done.stderr
+    assert "git init" in solon("hook", "install", "pre-commit", "/review", cwd=solon.home).stderr
+    assert files(solon.project / ".git/hooks") == before
+
+
+def test_a_kept_hook_is_never_overwritten(solon):
+    script(solon, ".git/hooks/pre-commit", "echo first")
+    install(solon)
+    script(solon, ".git/hooks/pre-commit", "echo second")
+    before = files(solon.project / ".git/hooks")
+    done = solon("hook", "install", "pre-commit", "/review")
+    assert done.returncode == 2 and "pre-commit.before-soloncode" in done.stderr
+    assert "nothing changed" in solon("hook", "uninstall", "pre-commit").stdout
+    assert files(solon.project / ".git/hooks") == before
+
+
+def pre_commit(solon, *args):
+    index = {name: value for name, value in os.environ.items() if name.startswith("PIP_")}
+    argv = [sys.executable, "-m", "pre_commit", *args]
+    return subprocess.run(argv, cwd=solon.project, env=solon.env | index, capture_output=True, text=True)
+
+
+def test_beside_the_pre_commit_tool(solon, passing):
+    stage(solon, ".pre-commit-config.yaml", "repos: []\n")
+    pre_commit(solon, "install")
+    before = files(solon.project / ".git/hooks")
+    install(solon)
+    pre_commit(solon, "install")
+    done = commit(solon)
+    assert (done.returncode, done.stdout) == (0, "Looks fine.\n")
+    solon("hook", "uninstall", "pre-commit")
+    assert files(solon.project / ".git/hooks") == before
+
+
+def test_our_pre_commit_hooks_at_each_stage(solon, model, remote):
+    """The manifest's entries, run with the soloncode that is already installed."""
+    manifest = (ROOT / ".pre-commit-hooks.yaml").read_text().replace("language: python", "language: system")
+    hooks = "".join(f"    {line}\n" for line in manifest.splitlines())
+    stage(solon, ".pre-commit-config.yaml", f"repos:\n- repo: local\n  hooks:\n{hooks}")
+    pre_commit(solon, "install", "-tpre-commit", "-tprepare-commit-msg", "-tcommit-msg", "-tpre-push")
+    model.script(finish(), finish("Add the config"), finish(), finish("Not yet.", "failed"))
+    assert git(solon, "commit", GIT_EDITOR="true").returncode == 0
+    assert message(solon) == "Add the config" and "<commit-message>\nAdd the config" in sent(model)
+    done = git(solon, "push", "origin", "main")
+    assert done.returncode == 1 and "Not yet." in done.stdout
+    assert "+repos:" in sent(model) and "# Project" not in sent(model)
+    stage(solon)
+    assert git(solon, "commit", "-m", "Mine", SKIP="soloncode").returncode == 0 and len(model.requests) == 4
+
+
+@slow
+def test_pre_commit_installs_us_from_this_repository(solon, model):
+    stage(solon)
+    model.script(finish("a.txt:1 critical", "failed"))
+    done = pre_commit(solon, "try-repo", str(ROOT), "soloncode", "--ref", "HEAD")
+    assert done.returncode == 1 and "a.txt:1 critical" in done.stdout, done.stdout + done.stderr
+    assert "+staged line" in sent(model)
