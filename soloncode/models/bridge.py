@@ -1,0 +1,75 @@
+"""The only module that imports litellm. It runs in the helper process, and answers `relay.py`."""
+
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx
+import litellm
+
+from soloncode.events import Json
+from soloncode.models.providers import CLOUDS, CONNECT_TIME
+
+litellm.suppress_debug_info = True
+litellm.modify_params = True  # Bedrock rejects a history with tool calls unless a tool is declared
+
+
+def answer(call: Json) -> Iterator[tuple[str, Any]]:
+    """Chunks, then one last message: "done", or what went wrong."""
+    try:
+        if problem := _unusable(call):
+            yield "usage", problem
+            return
+        stream = litellm.completion(**_arguments(call))
+        for chunk in stream:
+            yield "chunk", chunk.model_dump(exclude_none=True)
+        yield _ending(stream)
+    except Exception as error:
+        yield _explain(error, call)
+
+
+def _unusable(call: Json) -> str | None:
+    if call["provider"] not in litellm.provider_list:
+        return f"litellm has no provider {call['provider']}; see: soloncode /model help"
+    if call["key"] or call["own_server"] or call["provider"].startswith(CLOUDS):
+        return None
+    missing = litellm.validate_environment(call["body"]["model"])["missing_keys"]
+    return f"set {' or '.join(missing)}, or choose another model with --model" if missing else None
+
+
+def _arguments(call: Json) -> Json:
+    key = call["key"]
+    if call["own_server"] and (call["provider"] == "azure" or not call["provider"].startswith(CLOUDS)):
+        key = "none"  # given no key, litellm would send the provider's usual one to this other server
+    timeout = httpx.Timeout(call["stall_time"], connect=CONNECT_TIME)
+    arguments: Json = call["body"]
+    return arguments | {"api_base": call["url"], "api_key": key, "timeout": timeout, "max_retries": 0}
+
+
+def _ending(stream: Any) -> tuple[str, Any]:
+    """litellm makes up a final "stop" for a body that held no reply at all."""
+    if stream.received_finish_reason or stream.intermittent_finish_reason:
+        return "done", None
+    if "html" in stream._hidden_params.get("additional_headers", {}).get("llm_provider-content-type", ""):
+        return "fault", ["the server sent no reply, but: a web page", False]
+    return "fault", ["the reply was cut short", True]
+
+
+def _explain(error: BaseException, call: Json) -> tuple[str, Any]:
+    """litellm's exceptions blur the status and the body, so look for what caused them."""
+    causes = [error]
+    while (cause := causes[-1].__cause__ or causes[-1].__context__) and cause not in causes:
+        causes.append(cause)
+    place = urlsplit(call["url"] or "").netloc.rpartition("@")[2] or call["provider"]
+    for cause in causes:
+        if isinstance(cause, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError):
+            return "unreachable", [place, str(cause)]
+        if isinstance(cause, httpx.TimeoutException):
+            return "fault", [f"{place} sent nothing for {call['stall_time']:g} s", True]
+        if isinstance(cause, httpx.TransportError):
+            return "fault", [f"the connection to {place} broke ({type(cause).__name__})", True]
+        if isinstance(cause, httpx.HTTPStatusError):
+            response = cause.response
+            return "http", [response.status_code, response.text, dict(response.headers)]
+    headers = getattr(error, "litellm_response_headers", None) or {}
+    return "http", [getattr(error, "status_code", 400), str(error), dict(headers)]

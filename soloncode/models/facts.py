@@ -1,0 +1,95 @@
+"""Names, prices and context windows, from the tables that litellm ships.
+
+Parsing the 5 MB table would take longer than a whole run, so it is mapped and searched for the one row.
+That leans on its indentation; a test compares this reading with `json.load`.
+"""
+
+import json
+import mmap
+import os
+import re
+from functools import cache
+from importlib.machinery import PathFinder
+
+from soloncode.errors import UsageError
+from soloncode.events import Json
+
+_PRICES = "model_prices_and_context_window_backup.json"
+_ROW_END = b"\n    }"
+
+
+@cache
+def litellm_folder() -> str:
+    spec = PathFinder.find_spec("litellm")
+    if not spec or not spec.origin:
+        raise UsageError("litellm is not installed; reinstall soloncode")
+    return os.path.dirname(spec.origin)
+
+
+@cache
+def _table(name: str) -> mmap.mmap:
+    with open(os.path.join(litellm_folder(), name), "rb") as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+
+def row(name: str) -> Json:
+    """Empty for a name that is not listed."""
+    table, opening = _table(_PRICES), f"\n    {json.dumps(name)}: {{".encode()
+    start = table.find(opening, 0)
+    if start < 0:
+        return {}
+    found: Json = json.loads(table[start + len(opening) - 1 : table.find(_ROW_END, start) + len(_ROW_END)])
+    return row(found.pop("alias_of")) | found if "alias_of" in found else found
+
+
+def facts(provider: str, model: str) -> Json:
+    """A row is listed with its provider's prefix, or without."""
+    bare = row(model)
+    if bare.get("litellm_provider", "").startswith(provider):
+        return bare
+    return row(f"{provider}/{model}")
+
+
+def is_provider(name: str) -> bool:
+    return (
+        os.path.isdir(os.path.join(litellm_folder(), "llms", name))
+        or _table("provider_endpoints_support_backup.json").find(f"{json.dumps(name)}: {{".encode(), 0) >= 0
+        or _table(_PRICES).find(f'"litellm_provider": {json.dumps(name)}'.encode(), 0) >= 0
+    )
+
+
+def chat_models(prefix: str) -> list[str]:
+    """The listed models that can call tools."""
+    table, names = _table(_PRICES), []
+    start = re.escape(json.dumps(prefix)[:-1].encode())
+    for match in re.finditer(rb"\n    (" + start + rb'[^"\n]*)": \{', table):
+        text = table[match.end() : table.find(_ROW_END, match.end())]
+        if b'"supports_function_calling": true' in text and re.search(rb'"mode": "(chat|responses)"', text):
+            names.append(match[1][1:].decode())
+    return names
+
+
+def cost(prices: Json, sent: int, received: int, cached: int, written: int) -> float | None:
+    """`sent` includes the tokens that were read from the provider's cache, and those written to it."""
+    for tier in prices.get("tiered_pricing", ()):
+        if "range" in tier and sent >= tier["range"][0]:
+            prices = prices | tier
+    if "input_cost_per_token" not in prices:
+        return None
+
+    def price(kind: str) -> float:
+        found = prices.get(kind, 0)
+        limits = (key.removeprefix(f"{kind}_above_").removesuffix("k_tokens") for key in prices)
+        for limit in sorted(int(limit) for limit in limits if limit.isdigit()):
+            if sent > limit * 1000:
+                found = prices[f"{kind}_above_{limit}k_tokens"]
+        return float(found)
+
+    fresh = price("input_cost_per_token")
+    return (
+        max(sent - cached - written, 0) * fresh
+        + cached
+        * (price("cache_read_input_token_cost") if "cache_read_input_token_cost" in prices else fresh)
+        + written * (price("cache_creation_input_token_cost") or fresh)
+        + received * price("output_cost_per_token")
+    )

@@ -1,0 +1,70 @@
+"""The litellm route, from the run's side: requests go to a helper process, and chunks come back.
+
+One JSON value a line. We send our environment once and then a line for each request; `bridge.py` answers.
+"""
+
+import json
+import os
+import socket
+from collections.abc import Generator
+from io import BufferedReader
+
+from soloncode.errors import UsageError
+from soloncode.events import Json
+from soloncode.models import faults, launch
+from soloncode.models.faults import Fault
+from soloncode.models.model import Model
+from soloncode.models.request import encode
+
+_LOAD_TIME = 60  # on top of the stall time, which litellm enforces itself
+
+
+class Relay:
+    def __init__(self, model: Model, stall_time: float) -> None:
+        self._model, self._stall_time = model, stall_time
+        self._link: tuple[socket.socket, BufferedReader] | None = None
+        self._connect()
+
+    def chunks(self, body: Json) -> Generator[Json, None, None]:
+        model, in_step = self._model, False
+        call = {"provider": model.provider, "url": model.base_url, "key": model.key}
+        call |= {"own_server": model.own_server, "stall_time": self._stall_time, "body": body}
+        try:
+            channel, lines = self._link or self._connect()
+            channel.sendall(self._greeting + encode(call) + b"\n")
+            self._greeting = b""
+            while (line := lines.readline()).endswith(b"\n"):
+                kind, value = json.loads(line)
+                if kind == "chunk":
+                    yield value
+                    continue
+                in_step = True
+                if kind == "done":
+                    return
+                if kind == "usage":
+                    raise UsageError(f"{model.name}: {value}")
+                if kind == "http":
+                    raise faults.from_response(*value)
+                if kind == "unreachable":
+                    raise faults.unreachable(*value)
+                raise Fault(*value)
+        except OSError:
+            pass
+        finally:
+            if not in_step:
+                self.close()
+        raise Fault("litellm's helper process ended or fell silent")
+
+    def close(self) -> None:
+        """The process that served us ends when it sees this."""
+        for part in self._link or ():
+            part.close()
+        self._link = None
+
+    def _connect(self) -> tuple[socket.socket, BufferedReader]:
+        channel, token = launch.connect()
+        channel.settimeout(self._stall_time + _LOAD_TIME)
+        greeting = {"token": token, "environ": dict(os.environ), "cwd": os.getcwd()}
+        self._greeting = json.dumps(greeting).encode() + b"\n"
+        self._link = channel, channel.makefile("rb")
+        return self._link
