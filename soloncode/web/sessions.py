@@ -47,6 +47,10 @@ def transcript(project: Project, session_id: str, ours: Sequence[Run]) -> list[J
     return [by_time[time] for time in sorted(by_time)]
 
 
+def _without_result(project: Project, session_id: str) -> str:
+    return "running" if journal.is_running(project, session_id) else "crashed"
+
+
 def summaries(project: Project, ours: Sequence[Run]) -> list[Json]:
     """The latest sessions, newest first: how each began, and how its last run stands."""
     rows = [
@@ -54,11 +58,9 @@ def summaries(project: Project, ours: Sequence[Run]) -> list[Json]:
     ]
     for session_id in islice(journal.recent(project), LISTED):
         with suppress(UsageError):  # cleared a moment ago, or written by a later release
-            unfinished = "running" if journal.is_running(project, session_id) else "unfinished"
-            rows += [
-                (start.time, session_id, start.input, result.status if result else unfinished)
-                for start, _, result, *_ in journal.runs(project, session_id)
-            ]
+            for start, _, result, *_ in journal.runs(project, session_id):
+                status = result.status if result else _without_result(project, session_id)
+                rows.append((start.time, session_id, start.input, status))
     found: dict[str, Json] = {}
     for time, session_id, text, status in sorted(rows):
         first = found.pop(session_id, {"id": session_id, "input": one_line(text[:1000], 120)})
