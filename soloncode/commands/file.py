@@ -4,10 +4,13 @@ import errno
 import os
 import re
 import stat
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from soloncode import settings
+from soloncode.commands.index import Index
 from soloncode.errors import UsageError
+from soloncode.text import near
 
 MAX_BYTES = 1 << 20
 _PARSERS = {
@@ -17,6 +20,8 @@ _PARSERS = {
     **{name: settings.SPECS[name].parse for name in settings.having("file")},
 }
 KEYS = frozenset(_PARSERS)
+# Other programs' keys: they mark a header as one, and they are no misspellings of ours.
+FOREIGN = {"name", "title", "agent", "mode", "subtask", "category", "tags", "version", "author", "tools"}
 # Templates leave these blank. Any other key without a value may be a restriction that was meant.
 _MAY_BE_BLANK = {"description", "argument_hint", "model", "allowed_tools", "disallowed_tools"}
 
@@ -48,6 +53,20 @@ class CommandFile(NamedTuple):
     def error(self) -> str | None:
         return "{}:{}: {}".format(self.path, *self.problems[0]) if self.problems else None
 
+    def schema_path(self, root: str) -> str:
+        """Where the file that `json-schema` names is: beside this one, else from the project's root."""
+        name = self.settings["json_schema"]
+        for folder in (os.path.dirname(self.path), root):
+            if os.path.isfile(path := os.path.join(folder, name)):
+                return path
+        raise UsageError(f"json-schema names {name}, which is not beside {self.path} or in the project")
+
+    def misspelt(self) -> Iterator[tuple[int, str]]:
+        for key, line, _ in self.entries:
+            name = settings.field(key)
+            if name not in KEYS | FOREIGN and (guess := near(name, KEYS)):
+                yield line, f"unknown key {key} is ignored; did you mean {settings.spelled(guess[0])}?"
+
 
 def load(path: str) -> CommandFile:
     file = examine(path)
@@ -60,12 +79,15 @@ def broken(path: str, line: int, message: str) -> CommandFile:
     return CommandFile(path, "", None, False, {}, "", problems=((line, message),))
 
 
-def examine(path: str) -> CommandFile:
-    """Never raises, since one broken file must not affect a list of them."""
+def examine(path: str, remember: bool = False) -> CommandFile:
+    """Never raises, since one broken file must not affect a list of them.
+
+    With `remember`, the parsed header is kept for the next run.
+    """
     try:
         text = _read(path).rstrip()
         comment = re.match(r"\s*<!--(.*?)-->", text, re.DOTALL)
-        entries, body = _split(text, comment.end() if comment else 0)
+        entries, body = _split(text, comment.end() if comment else 0, path if remember else None)
     except Unreadable as error:
         return broken(path, error.line, str(error))
     values, problems = {}, []
@@ -96,8 +118,8 @@ def _read(path: str) -> str:
             raise Unreadable(1, "not a regular file (a FIFO, socket or device); remove or rename it")
         if status.st_size > MAX_BYTES:
             raise Unreadable(1, "over 1 MiB, the limit for a command file; move the bulk to another file")
-        with open(path, encoding="utf-8-sig") as file:
-            text = file.read(MAX_BYTES)
+        with open(path, "rb") as file:
+            text = file.read(MAX_BYTES).decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise Unreadable(line, "not UTF-8 (UTF-16 or a legacy code page?); save it as UTF-8") from None
@@ -106,18 +128,28 @@ def _read(path: str) -> str:
         raise Unreadable(1, causes.get(error.errno or 0, f"cannot be read: {error.strerror}")) from None
     if "\0" in text:
         raise Unreadable(1, "not UTF-8 text (it holds NUL bytes, as UTF-16 does); save it as UTF-8")
-    return text
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _split(text: str, start: int) -> tuple[tuple[Entry, ...], str]:
+def _split(text: str, start: int, remember_as: str | None) -> tuple[tuple[Entry, ...], str]:
     rest = text[start:].lstrip()
-    if re.match(r"---|[\w-]+:.*(?:\n.+)*?\n---", rest):  # frontmatter is slow to import
+
+    def parse() -> tuple[list[tuple[Any, ...]], int]:
         from soloncode.commands import header
 
         entries, body = header.parse(rest, first_line=text.count("\n", 0, len(text) - len(rest)) + 1)
-        if body != rest:
-            return entries, body
-    return (), text.lstrip()
+        return [tuple(entry) for entry in entries], len(rest) - len(body)
+
+    entries: list[tuple[Any, ...]]
+    if not re.match(r"---|[\w-]+:.*(?:\n.+)*?\n---", rest):
+        entries, length = [], 0
+    elif remember_as:
+        index = Index("header", remember_as)
+        entries, length = index.get(remember_as, parse)
+        index.save()
+    else:
+        entries, length = parse()
+    return tuple(map(Entry._make, entries)), rest[length:] if length else text.lstrip()
 
 
 def _summary(*texts: str) -> str:

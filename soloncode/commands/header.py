@@ -12,12 +12,10 @@ import frontmatter
 import yaml
 from frontmatter.default_handlers import YAMLHandler
 
-from soloncode.commands.file import KEYS, Entry, Unreadable
+from soloncode.commands.file import FOREIGN, KEYS, Entry, Unreadable
 from soloncode.settings import field
 
 MAX_VALUE = 64 * 1024
-# Other programs' keys: they mark a header as one, and they are no misspellings of ours.
-FOREIGN = {"name", "title", "agent", "mode", "subtask", "category", "tags", "version", "author", "tools"}
 _FREE_TEXT = {"description", "argument_hint", "fail_if", "verify"}
 _KEY = re.compile(r"""\s*["']?(\w[\w.-]*)["']?\s*[:：]\s*(.*)""")
 _BLOCK_SCALAR = r"[|>][-+\d]{0,2}(\s+#.*)?"
@@ -92,7 +90,7 @@ class _Handler(YAMLHandler):
         return found
 
     def _entries(self, header: str) -> list[_Lines]:
-        lines = header.split("\n")
+        lines = header.replace("\xa0", " ").split("\n")  # as pasted from a web page
         margin = next((_indent(line) for line in lines if _speaks(line)), 0)
         entries: list[_Lines] = []
         for number, line in enumerate(lines, self.line):
@@ -148,10 +146,8 @@ def _is_header(header: str, entries: list[_Lines], opened: bool) -> bool:
     if all(keys):
         return any(key.islower() or field(key) in FOREIGN for key in keys)
     # Prose, unless one of our keys is set in it: `read-only = true` must be refused, not sent as text.
-    words = re.findall(r"""(?:^|[{,])[ \t]*["']?([a-z_-]+)["']?[ \t]*[:=]""", header, re.MULTILINE)
-    return any(field(word) in KEYS for word in words) or field(entries[0].first.split(" ")[0]) in {
-        key for key in KEYS if "_" in key and entries[0].first.islower()
-    }
+    settings = r"""(?m)(?:^|[{,])[ \t]*["']?([a-z]+[_-][a-z_-]+|[a-z]+(?=["']?[ \t]*[:=]))"""
+    return any(field(word) in KEYS for word in re.findall(settings, header))
 
 
 def _refuse_buried_keys(entry: _Lines) -> None:

@@ -1,16 +1,16 @@
-"""What lists show of each file, kept between runs, so that Tab parses only the files that changed."""
+"""What was parsed out of command files, kept until they change: the YAML parser is slow to import."""
 
 import marshal
 import os
 import time
 import zlib
+from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 from soloncode import __version__
-from soloncode.commands.command import Command
 from soloncode.workspace.project import home
 
-Facts = tuple[str, str | None, bool]  # description, argument hint, CLI only
 Stamp = tuple[int, int, int, int]
 
 _VERSION = (1, __version__)
@@ -18,28 +18,24 @@ _MAX_BYTES = 16 << 20
 
 
 class Index:
-    def __init__(self, folders: list[str]) -> None:
-        name = zlib.crc32(os.fsencode("\0".join(folders)))
+    def __init__(self, *key: str) -> None:
+        name = zlib.crc32(os.fsencode("\0".join(key)))
         self._path = os.path.join(home(), "cache", "commands", f"{name:08x}")
-        self._old: dict[str, tuple[Stamp, Facts]] = {}
-        self._new: dict[str, tuple[Stamp, Facts]] = {}
+        self._old: dict[str, tuple[Stamp, Any]] = {}
+        self._new: dict[str, tuple[Stamp, Any]] = {}
         self._now = time.time_ns()
         with suppress(OSError, EOFError, ValueError, TypeError), open(self._path, "rb") as file:
             version, entries = marshal.loads(file.read())
             if version == _VERSION:
                 self._old = entries
 
-    def facts(self, command: Command) -> Facts:
-        path = command.path or ""
-        stamp = self._stamp(path)
-        known = self._old.get(path)
-        if known and known[0] == stamp:
-            facts = known[1]
-        else:
-            facts = command.description, command.argument_hint, command.cli_only
+    def get(self, path: str, parse: Callable[[], Any]) -> Any:
+        """What `parse` gives, or gave for the file as it is now. That must be plain data."""
+        stamp, known = self._stamp(path), self._old.get(path)
+        value = known[1] if known and known[0] == stamp else parse()
         if stamp:
-            self._new[path] = stamp, facts
-        return facts
+            self._new[path] = stamp, value
+        return value
 
     def save(self) -> None:
         if self._new == self._old:
@@ -47,7 +43,7 @@ class Index:
         from soloncode.workspace.files import prune, write_atomic
 
         folder = os.path.dirname(self._path)
-        with suppress(OSError):  # a home that cannot be written only makes lists slower
+        with suppress(OSError):  # a home that cannot be written only costs time
             for private in (home(), os.path.dirname(folder), folder):
                 os.makedirs(private, 0o700, exist_ok=True)
             write_atomic(self._path, marshal.dumps((_VERSION, self._new)), 0o600)

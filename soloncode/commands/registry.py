@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from soloncode.commands.builtins import BUILTINS
 from soloncode.commands.command import Command, Context
 from soloncode.commands.file import CommandFile, broken, examine
+from soloncode.commands.index import Index
 from soloncode.errors import UsageError
 from soloncode.events import Outcome
 from soloncode.workspace.project import Project, home
@@ -16,6 +17,7 @@ BUNDLED = os.path.join(os.path.dirname(__file__), "bundled")
 OWN = ".soloncode/commands"
 SKILLS = ".claude/skills"
 MAX_DEPTH = 16
+NOT_COMMANDS = ("README", "Readme")  # readme.md is one: people have a /readme that writes theirs
 
 Skipped = Callable[[str, str], None]  # told the path of a folder that was left out, and why
 
@@ -25,10 +27,11 @@ class MarkdownCommand:
 
     def __init__(self, name: str, source: str, path: str) -> None:
         self.name, self.source, self.path = name, source, path
+        self.remember = False
 
     @cached_property
     def file(self) -> CommandFile:
-        return examine(self.path)
+        return examine(self.path, self.remember)
 
     @property
     def description(self) -> str:
@@ -47,6 +50,8 @@ class MarkdownCommand:
             raise UsageError(self.file.error)
         if not self.file.body and not context.args:
             raise UsageError(f"{self.path}: there is no text to send; write the task below the header")
+        for line, message in self.file.misspelt():  # it may be a restriction
+            context.events.notice(f"{self.path}:{line}: {message}")
         from soloncode.commands.execute import run_markdown
 
         return run_markdown(self.name, self.source, self.file, context)
@@ -77,7 +82,10 @@ def find(name: str, project: Project) -> Command | None:
     if name in BUILTINS:
         return BUILTINS[name]
     found = files(project, name)
-    return found[-1] if found else None
+    if not found:
+        return None
+    found[-1].remember = True
+    return found[-1]
 
 
 def commands(project: Project, skipped: Skipped | None = None) -> list[Command]:
@@ -88,12 +96,10 @@ def commands(project: Project, skipped: Skipped | None = None) -> list[Command]:
 
 def listing(project: Project, skipped: Skipped | None = None) -> list[dict[str, Any]]:
     """The form of `list --json`. Only the files that changed since the last call are read."""
-    from soloncode.commands.index import Index
-
-    index = Index([folder for folder in layers(project) if os.path.isdir(folder)])
+    index = Index("list", *filter(os.path.isdir, layers(project)))
     rows = []
     for command in commands(project, skipped):
-        description, argument_hint, cli_only = index.facts(command)
+        description, argument_hint, cli_only = index.get(command.path or "", partial(_facts, command))
         rows.append(
             {
                 "name": command.name,
@@ -106,6 +112,10 @@ def listing(project: Project, skipped: Skipped | None = None) -> list[dict[str, 
         )
     index.save()
     return rows
+
+
+def _facts(command: Command) -> tuple[str, str | None, bool]:
+    return command.description, command.argument_hint, command.cli_only
 
 
 def walk(
@@ -141,7 +151,7 @@ def walk(
             if not (os.path.isdir(entry.path) if link else entry.is_dir()):
                 if skills and prefix and name.lower() == "skill.md":
                     yield MarkdownCommand(prefix[:-1], source, entry.path)
-                elif stem and not skills and stem not in ("README", "Readme") and rest in (None, stem):
+                elif stem and not skills and stem not in NOT_COMMANDS and rest in (None, stem):
                     yield MarkdownCommand(prefix + stem, source, entry.path)
                 elif link and not os.path.exists(entry.path):
                     skip(entry.path, "a symlink loop, or a link to nothing; remove it")
@@ -151,7 +161,9 @@ def walk(
             real = place = os.path.join(above[-1], name)
             if link:
                 real = os.path.realpath(place)
-                if place in followed or any((path + "/").startswith(real.rstrip("/") + "/") for path in above):
+                if place in followed or any(
+                    (path + "/").startswith(real.rstrip("/") + "/") for path in above
+                ):
                     skip(entry.path, "a symlink loop, or a link already followed; it is skipped")
                     continue
                 followed.add(place)

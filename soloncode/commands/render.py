@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from soloncode.commands.template import ALL, Inline, Mention, Part, Placeholder, parts, placeholders
 from soloncode.errors import UsageError
 
-# Where bash evaluates a value as arithmetic or as a variable's name, and so runs the `cmd` in `a[$(cmd)]`.
 _EVALUATES = (
-    r"\(\(|\$\[|\[\[|\w\[|=\(|\$\{!|\$\{[\w@*]+:[^-=?+]|\s-v\s"
-    r"|\b(let|declare|typeset|local|export|readonly|read|unset|wait|printf\s+[^'\s%]*\$\w*)\b"
+    r"\(\(|\$\[|\w\[|=\(|\$\{!|\$\{[\w@*]+:[^-=?+]|\[\[.*\s-(eq|ne|[lg][te])\s"
+    r"|(\[|test|printf|[&|!]|-[ao])\s+-v\s"
+    r"|\b(let|declare|typeset|local|export|readonly|read|unset|wait)\b"
 )
 
 
@@ -57,14 +57,23 @@ def _value(placeholder: Placeholder, args: Sequence[str]) -> str | None:
 
 
 def _check(found: list[Part], args: Sequence[str]) -> None:
-    subscript = re.search(r"[$`]|[<>]\(", " ".join(args).partition("[")[2])
     for part in found:
         for used in placeholders(part):
             if used.operator == "?" and not _value(used, args):
                 which = "an argument" if used.position == ALL else f"argument {used.position}"
                 raise UsageError(f"{which} is required: {used.word.strip() or 'add it after the name'}")
-            if subscript and isinstance(part, Inline) and re.search(_EVALUATES, part.command):
-                raise UsageError(
-                    "an argument of the form a[$(...)] would be executed by bash in this command's inline "
-                    "shell; pass that text on stdin instead"
-                )
+        if isinstance(part, Inline) and _would_execute(part.command, " ".join(args)):
+            raise UsageError(
+                "an argument of the form a[$(...)] would be executed by bash in this command's inline "
+                "shell; pass that text on stdin instead"
+            )
+
+
+def _would_execute(command: str, arguments: str) -> bool:
+    """Where bash takes a value for a number or a variable's name, it runs the `cmd` in `a[$(cmd)]`."""
+    return bool(
+        re.search(r"[$`]|[<>]\(", arguments.partition("[")[2])
+        and re.search(r"ARG[UV]|\$\{?!?[1-9@*]|\b(for|getopts)\b", command)
+        # An argument can bring its own -v to `test $1` or `printf "$1"`.
+        and (re.search(_EVALUATES, command) or "-v" in arguments)
+    )

@@ -9,7 +9,7 @@ ALL = 0  # the position of $ARGUMENTS
 _PLACEHOLDER = r"""
     (?P<escape>\\)?\$(?:
         ARGUMENTS(?:\[(?P<index>[0-8])\])?
-      | (?P<digit>[1-9])(?![0-9A-Za-z]|[.,][0-9])
+      | (?P<digit>[1-9])(?![0-9A-Za-z]|[.,][0-9]|/(?:hr|hour|day|week|mo|month|yr|year)(?![\w/]|\.\w))
       | \{(?:ARGUMENTS|(?P<braced>[1-9]))(?::(?P<operator>[-?])(?P<word>(?:[^{}\n]|\{[^{}\n]*+\})*+))?\}
     )"""
 _PROSE = r"""
@@ -49,17 +49,17 @@ def parts(body: str) -> list[tuple[int, Part]]:
         return [(0, body)]
     # Most files need only placeholders, and the patterns for the rest take time to compile.
     rich = "!`" in body or "@" in body
-    regions = [
+    scanned = [
         (fenced, list(_scan(body, start, end, prose=rich and not fenced)))
-        for start, end, fenced in _regions(body)
+        for start, end, fenced in regions(body)
     ]
-    outside = [part for fenced, found in regions if not fenced for _, part in found]
+    outside = [part for fenced, found in scanned if not fenced for _, part in found]
     if any(used.position != ALL for part in outside for used in placeholders(part)):
-        return [item for _, found in regions for item in found]
+        return [item for _, found in scanned for item in found]
     # With no positional in the prose, a `$1` in a code block belongs to the script there.
     return [
         item
-        for (start, end, _), (fenced, found) in zip(_regions(body), regions, strict=True)
+        for (start, end, _), (fenced, found) in zip(regions(body), scanned, strict=True)
         for item in (_scan(body, start, end, positionals=False) if fenced else found)
     ]
 
@@ -72,7 +72,7 @@ def placeholders(part: Part) -> Iterator[Placeholder]:
         yield from _expansions(part.command)
 
 
-def _regions(body: str) -> Iterator[tuple[int, int, bool]]:
+def regions(body: str) -> Iterator[tuple[int, int, bool]]:
     """Start, end, and whether it is a fenced code block."""
     start, opening = 0, None
     for fence in re.finditer(_FENCE, body) if "```" in body or "~~~" in body else ():
