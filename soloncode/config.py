@@ -86,6 +86,18 @@ def choose_model(name: str) -> None:
         ) from None
 
 
+def _guard_keys(user: dict[str, Any]) -> None:
+    """An alias's key is a secret whatever its variable is called, and whether or not the alias is in use."""
+    from soloncode.workspace.secrets import secrets
+
+    for alias in user.get("models", {}).values():
+        for key, value in alias.items():
+            if field(key) == "api_key":
+                secrets().add("api-key", str(value))
+            elif field(key) == "api_key_env":
+                secrets().add(str(value), os.environ.get(str(value), ""))
+
+
 def resolve(
     options: dict[str, Any],
     header: dict[str, Any],
@@ -95,6 +107,7 @@ def resolve(
 ) -> Settings:
     """Options win over files, but a file can always narrow. `base` holds a resumed run's settings."""
     user, base = user_config(), base or {}
+    _guard_keys(user)
     files = [*_project_config(project, notice), header]
     layers = [{"strict": is_strict({})}, user, *files, base, options]
     values = {name: layer[name] for layer in layers for name in layer if name in SPECS}

@@ -20,8 +20,12 @@ def wait_for(condition, seconds=30):
 
 
 def alive(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid).strip()], capture_output=True, text=True)
-    return state.stdout.strip()[:1] not in ("", "Z")
+    """A zombie is not."""
+    try:
+        os.kill(int(pid), 0)
+        return sys.platform != "linux" or ") Z " not in Path(f"/proc/{int(pid)}/stat").read_text()
+    except (ProcessLookupError, FileNotFoundError):
+        return False
 
 
 class Solon:

@@ -1,7 +1,7 @@
 """Where settings come from, and that a project can only narrow them."""
 
 import pytest
-from scripted import finish
+from scripted import bash, finish
 
 
 def settings(solon, *args, **options):
@@ -90,3 +90,13 @@ def test_a_bad_config_names_the_cause(solon, text, cause):
     solon.config(text)
     done = solon("run", "hi")
     assert done.returncode == 2 and "config.toml" in done.stderr and cause in done.stderr
+
+
+def test_the_key_of_any_alias_is_withheld_and_masked(solon, model):
+    solon.config(
+        '[models.a]\nmodel = "x"\napi-key-env = "WORK"\n[models.b]\nmodel = "x"\napi-key = "in-the-config"'
+    )
+    solon.write("notes", "from-the-variable in-the-config")
+    model.script(bash("cat notes; echo [$WORK]"), finish())
+    solon("run", "hi", env={"WORK": "from-the-variable"})
+    assert model.requests[1]["messages"][-1]["content"].startswith("[masked:WORK] [masked:api-key][]")

@@ -110,7 +110,8 @@ class Conversation:
         elif len(messages) > 2 and _bytes(messages[1:]) > 1.1 * _bytes(self.history.task) + 1000:
             self._events.notice("near the context window: summarising the work so far")
             record = "\n".join(
-                f"{m['role']}: {m.get('content') or ''} {[c['function'] for c in m.get('tool_calls', ())] or ''}"
+                f"{m['role']}: {m.get('content') or ''}"
+                + "".join(f"\ncall: {call['function']}" for call in m.get("tool_calls", ()))
                 for m in self.history.messages("")
             )
             reply = self.aside(f"{_SUMMARISE}\n\n{block('record', clip(record, self.room(200_000)))}")

@@ -58,7 +58,8 @@ class History:
             self._add_reply(event)
         elif isinstance(event, ToolCall) and event.id in self._open:
             self._open[event.id] = _BEGUN
-        elif isinstance(event, ToolResult) and self._open.pop(event.id, None):
+        elif isinstance(event, ToolResult) and event.id in self._open:
+            del self._open[event.id]
             self._add_result(event.id, event.output)
         elif isinstance(event, Compacted):
             self._compact(event.summary)

@@ -6,8 +6,8 @@ from collections import Counter
 from soloncode.agent.conversation import Conversation
 from soloncode.agent.history import arguments
 from soloncode.agent.tool import declare
-from soloncode.agent.toolbox import Toolbox
 from soloncode.agent.verdict import STATUS, Claim, Judge, status_in
+from soloncode.agent.workbench import Workbench
 from soloncode.errors import ProviderError
 from soloncode.events import Events, Json, Outcome, Prompt, Reply, ToolResult
 from soloncode.text import one_line
@@ -26,8 +26,8 @@ _PATIENCE = 3  # unusable replies in a row, or repeats of one failing call
 
 
 class Agent:
-    def __init__(self, conversation: Conversation, toolbox: Toolbox, judge: Judge, events: Events) -> None:
-        self._conversation, self._toolbox, self._judge, self._events = conversation, toolbox, judge, events
+    def __init__(self, conversation: Conversation, bench: Workbench, judge: Judge, events: Events) -> None:
+        self._conversation, self._bench, self._judge, self._events = conversation, bench, judge, events
         self._unusable = 0
         self._failures: Counter[str] = Counter()
 
@@ -66,7 +66,7 @@ class Agent:
         for call in calls:
             name, given = call["function"]["name"], arguments(call)
             if name != "finish":
-                failed = self._toolbox.call(call["id"], name, given).is_error
+                failed = self._bench.call(call["id"], name, given).is_error
             elif len(calls) > 1:
                 self._refuse(call, "Ignored: call finish alone, after you have read the other results.")
                 continue

@@ -4,7 +4,7 @@ import json
 import os
 import sys
 
-from soloncode.errors import Denied, UsageError
+from soloncode.errors import ToolError, UsageError
 from soloncode.events import Json
 from soloncode.settings import Settings
 from soloncode.text import block
@@ -55,5 +55,5 @@ def project_text(path: str, policy: Policy | None = None) -> str:
         return data.decode("utf-8-sig").replace("\r\n", "\n")
     except UnicodeError:
         raise UsageError(f"{path} is not UTF-8; save it as UTF-8") from None
-    except (OSError, Denied) as error:
+    except (OSError, ToolError) as error:
         raise UsageError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None

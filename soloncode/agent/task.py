@@ -2,7 +2,6 @@
 
 import os
 import signal
-import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
@@ -14,13 +13,11 @@ from soloncode.agent.loop import FINISH, Agent
 from soloncode.agent.permissions import Permissions
 from soloncode.agent.prompt import system_prompt
 from soloncode.agent.schema import Schema
-from soloncode.agent.tool import Output
-from soloncode.agent.toolbox import Toolbox
-from soloncode.agent.tools import Tools
 from soloncode.agent.verdict import Judge
-from soloncode.config import resolve, user_config
+from soloncode.agent.workbench import Workbench
+from soloncode.config import resolve
 from soloncode.errors import LimitError, UsageError
-from soloncode.events import Changed, Events, Outcome, Prompt, Start
+from soloncode.events import Events, Outcome, Prompt, Start
 from soloncode.models.choose import choose
 from soloncode.models.client import Client
 from soloncode.settings import Settings, having
@@ -31,7 +28,6 @@ from soloncode.workspace.project import Project, find_project
 from soloncode.workspace.shell import Shell
 
 Inline = Callable[[str], str]  # runs one of the prompt's own shell commands
-_IDLE = 0.1  # a model that is silent for this long leaves us time to prepare for its first tool call
 
 
 class Task(NamedTuple):
@@ -64,6 +60,7 @@ def _connect(settings: Settings, project: Project, events: Events) -> Client:
 
 
 def run_task(task: Task, project: Project, events: Events, resumed: bool = False) -> Outcome:
+    """Everything that can be a usage error comes before the `Start` event, and nothing runs before it."""
     settings = task.settings
     permissions = Permissions(settings.allowed_tools, settings.disallowed_tools)
     schema = None if settings.json_schema is None else Schema(settings.json_schema)
@@ -73,7 +70,7 @@ def run_task(task: Task, project: Project, events: Events, resumed: bool = False
     with ExitStack() as stack:
         client = stack.enter_context(closing(_connect(settings, project, events)))
         shell = stack.enter_context(closing(Shell(project, settings, spill_folder(project))))
-        system = system_prompt(project, settings, shell.policy, schema.json if schema else None)
+        system = events.mask(system_prompt(project, settings, shell.policy, schema.json if schema else None))
         if stdin := task.stdin():
             shell.env["SOLONCODE_STDIN"] = "1"
         if "timeout" not in settings.given:
@@ -82,61 +79,28 @@ def run_task(task: Task, project: Project, events: Events, resumed: bool = False
             shell.limit = min(shell.limit, int(window * client.model.bytes_per_token / 4))
 
         session = journal.open_session(project, events, settings.session_id, settings.continue_)
-        history = History(session.earlier)
         if resumed and not journal.is_unfinished(journal.runs(project, session.id)):
             raise UsageError(f"another run has just finished session {session.id}")
-        events.listen(history.hear)
-        events.listen(session.record)
         snapshot = Snapshot(project, session.id, shell.confined, resumed, events.notice)
-        tools = Tools(project, shell, permissions, events, snapshot.keep)
-        # Without the kernel, nothing could hold a shell to read-only.
-        offered = tools.offered(with_bash=settings.sandbox or not shell.policy.read_only)
-        if settings.mcp_config or user_config().get("mcp_servers"):
-            from soloncode.agent.mcp import connect
-
-            offered += stack.enter_context(connect(settings, shell, permissions, events))
-
-        def take_snapshot(needed: bool = True) -> None:
-            if not shell.policy.read_only:
-                snapshot.needed |= needed
-                snapshot.take()
-
-        def end_work() -> None:
-            shell.close()  # first, so that nothing still writes while we compare
-            if changed := snapshot.finish():
-                events.emit(Changed(changed))
-
-        toolbox = Toolbox(offered, events, take_snapshot)
-
-        def own(kind: str, command: str) -> Output:
-            limit = settings.timeout
-            return toolbox.own(kind, command, lambda: tools.shell(command, task.args, limit))
-
-        def inline(command: str) -> str:
-            return own("inline", command).text.removesuffix("[exit code 0]").removesuffix("\n")
-
-        kept = {name: getattr(settings, name) for name in having("kept") if name in settings.given}
-        record = {**kept, "model": client.model.name, "args": task.args}
-        events.emit(
-            Start(session.id, task.command, task.input, client.model.name, project.cwd, time.time(), record)
+        bench = stack.enter_context(Workbench(project, settings, shell, permissions, snapshot, events))
+        history = History(session.earlier)
+        conversation = Conversation(
+            client, history, system, [*bench.declarations(), FINISH], settings, events
         )
-        stack.callback(end_work)
-        declarations = [*toolbox.declarations(), FINISH]
-        conversation = Conversation(client, history, events.mask(system), declarations, settings, events)
-        judge = Judge(conversation, settings, schema, lambda command: own("verify", command))
-        events.listen(judge.hear)
-        events.emit(task.prompt(inline, stdin))
-        if any(tool.changes for tool in offered):
-            timer = threading.Timer(_IDLE, lambda: (shell.warm(), take_snapshot(needed=False)))
-            timer.daemon = True
-            timer.start()
-            stack.callback(timer.cancel)
-        outcome = Agent(conversation, toolbox, judge, events).work()
+        judge = Judge(conversation, settings, schema, lambda check: bench.own("verify", check, task.args))
+        for listener in (history.hear, judge.hear, session.record):
+            events.listen(listener)
+
+        name = client.model.name
+        kept = {key: getattr(settings, key) for key in having("kept") if key in settings.given}
+        kept |= {"model": name, "args": task.args}
+        events.emit(Start(session.id, task.command, task.input, name, project.cwd, time.time(), kept))
+        events.emit(task.prompt(lambda command: bench.inline(command, task.args), stdin))
+        bench.prepare_when_idle()
+        outcome = Agent(conversation, bench, judge, events).work()
         client.keep()
         if not outcome.passed and judge.ran_commands and shell.withheld:
-            events.notice(
-                f"withheld from commands: {', '.join(shell.withheld)}; --pass-env NAME lets one through"
-            )
+            events.notice(f"withheld from commands: {', '.join(shell.withheld)}; --pass-env lets one through")
         return outcome
 
 

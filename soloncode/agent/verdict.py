@@ -25,9 +25,11 @@ _VERDICT = {
 _REPAIRS = 2
 # A command that runs tests, a build or a linter, as opposed to a `grep` that found nothing.
 _CHECK = (
-    r"(?:^|[;&|(\n])\s*(?:\w+=\S*\s+|(?:time|npx|timeout \S+|\w+ run|\S*python[\d.]* -m|bundle exec)\s+)*(?:\S*/)?"
-    r"(?:pytest|unittest|tox|nox|mypy|ruff|jest|vitest|mocha|tsc|eslint|make|ctest|mvnw?|gradlew?|rspec|rake|phpunit"
-    r"|node --test|(?:npm|pnpm|yarn|bun|cargo|go|dotnet|swift|mix|deno)(?: run)? (?:test|build|lint|check|clippy|vet))"
+    r"(?:^|[;&|(\n])\s*"
+    r"(?:\w+=\S*\s+|(?:time|npx|timeout \S+|\w+ run|\S*python[\d.]* -m|bundle exec)\s+)*(?:\S*/)?"
+    r"(?:pytest|unittest|tox|nox|mypy|ruff|jest|vitest|mocha|tsc|eslint|node --test"
+    r"|make|ctest|mvnw?|gradlew?|rspec|rake|phpunit"
+    r"|(?:npm|pnpm|yarn|bun|cargo|go|dotnet|swift|mix|deno)(?: run)? (?:test|build|lint|check|clippy|vet))"
     r"(?![\w.-])"
 )
 
@@ -90,7 +92,8 @@ class Judge:
             output = self._verify(check)
             if output.is_error and self._retries:
                 self._retries -= 1
-                return f"The check `{check}` fails. Fix the cause, then finish again.\n{block('output', output.text)}"
+                shown = block("output", output.text)
+                return f"The check `{check}` fails. Fix the cause, then finish again.\n{shown}"
             if output.is_error:
                 last = one_line("\n".join(output.text.splitlines()[-3:]), 300)
                 return Outcome(False, answer, value, f"the check `{one_line(check, 80)}` fails: {last}")
@@ -109,7 +112,8 @@ class Judge:
     def _ask_status(self, answer: str) -> str:
         share = self._conversation.room(24_000) // 3
         ran = "\n".join(
-            f"$ {one_line(command, 200)}\n-> {'not run to its end' if r.exit_code is None else f'exit {r.exit_code}'}"
+            f"$ {one_line(command, 200)}\n-> "
+            + ("not run to its end" if r.exit_code is None else f"exit {r.exit_code}")
             for command, r in self._ran
         )
         question = (
@@ -117,7 +121,7 @@ class Judge:
             f"These are all the commands that were run.\n{block('commands', clip(ran or 'none', share))}\n"
             f"This is its answer.\n{block('answer', clip(answer, share))}\n"
             f"{FAILED_MEANS}{fail_rule(self._settings)}\n"
-            'Otherwise it is passed. Reply with {"status": "passed"} or {"status": "failed"}, and nothing else.'
+            'Otherwise it is passed. Reply only {"status": "passed"} or {"status": "failed"}.'
         )
         message = self._conversation.aside(question, _VERDICT).message
         try:

@@ -5,7 +5,6 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from typing import Any
 
 from soloncode.agent import files
 from soloncode.agent.permissions import Permissions
@@ -14,7 +13,7 @@ from soloncode.agent.task import Inline, Task, run_task
 from soloncode.commands.command import Context
 from soloncode.commands.file import CommandFile
 from soloncode.commands.render import check_arguments, render
-from soloncode.commands.stdin import read_stdin
+from soloncode.commands.stdin import check_size, read_stdin
 from soloncode.config import resolve, user_config
 from soloncode.errors import Denied, ToolError, UsageError
 from soloncode.events import Outcome, Prompt
@@ -27,12 +26,12 @@ _SIDE_BY_SIDE = 8
 
 
 def run_prompt(context: Context) -> Outcome:
-    return _run(None, _settings(context, {}), lambda inline: context.input, context)
+    return _run(None, _settings(context), lambda inline: context.input, context)
 
 
 def run_markdown(name: str, source: str, file: CommandFile, context: Context) -> Outcome:
     check_arguments(file.body, context.args)
-    settings = _settings(context, file.settings, file.path)
+    settings = _settings(context, file)
     policy = cache(lambda: _policy(context, settings))
     if source == "project" and not os.path.realpath(file.path).lower().endswith(".md"):
         project_text(file.path, policy())  # refuses a symlink to a secret
@@ -74,18 +73,15 @@ def _policy(context: Context, settings: Settings) -> Policy:
     return Policy(context.project, settings, stored(context.project, "spill"))
 
 
-def _settings(context: Context, header: dict[str, Any], path: str = "") -> Settings:
-    settings = resolve(context.options, header, context.project, context.events.notice)
+def _settings(context: Context, file: CommandFile | None = None) -> Settings:
+    settings = resolve(context.options, file.settings if file else {}, context.project, context.events.notice)
     schema = settings.json_schema
     if not isinstance(schema, str) or schema.startswith("{"):
         return settings
-    if "json_schema" in context.options:  # the user's own file, or a pipe: no rule applies
+    if not file or "json_schema" in context.options:  # the user's own file, or a pipe: no rule applies
         return settings._replace(json_schema=project_text(schema))
-    places = [os.path.join(folder, schema) for folder in (os.path.dirname(path), context.project.root)]
-    found = next(filter(os.path.isfile, places), None)
-    if not found:
-        raise UsageError(f"{path}: json-schema names {schema}, which is not beside it or in the project")
-    return settings._replace(json_schema=project_text(found, _policy(context, settings)))
+    path = file.schema_path(context.project.root)
+    return settings._replace(json_schema=project_text(path, _policy(context, settings)))
 
 
 def _together(run: Callable[[str], str], commands: list[str]) -> list[str]:
@@ -117,6 +113,8 @@ def _run(
         given = context.stdin
         if given is None and not settings.no_stdin:
             given = read_stdin(context.events.notice)
+        elif given:
+            check_size(len(given.encode(errors="replace")))
         if name is None and not (context.input.strip() or (given or "").strip()):
             raise UsageError(
                 "nothing to run; give a /command or a prompt (`soloncode list` shows the commands)"

@@ -33,5 +33,9 @@ def read_stdin(notice: Callable[[str], None]) -> str:
         if not (chunk := os.read(0, 1 << 20)):
             return data.decode("utf-8-sig", errors="replace")
         data += chunk
-        if len(data) > MAX_BYTES:
-            raise LimitError("stdin is over the limit of 16 MiB; pipe in less, or name a file in the prompt")
+        check_size(len(data))
+
+
+def check_size(size: int) -> None:
+    if size > MAX_BYTES:
+        raise LimitError("the input is over the limit of 16 MiB; give less, or name a file in the prompt")
