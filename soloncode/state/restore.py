@@ -62,7 +62,7 @@ def _put_back(record: Record, name: str, before: Entry | None) -> str:
 
 
 def restore(record: Record) -> dict[str, tuple[str, str]]:
-    """What became of each file, with the reason for a failure. Doing it twice does no harm."""
+    """What became of each file, with a remark. Doing it twice does no harm."""
     changes = record.read("changes")
     files, after = changes["files"], changes.get("after", {})
     report = {}
@@ -71,7 +71,8 @@ def restore(record: Record) -> dict[str, tuple[str, str]]:
         if copies.matches(record.path(name), files[name]):
             continue
         if name not in after or after[name] != copies.fingerprint(record.path(name)):
-            report[name] = (LEFT, "")
+            copy = files[name] and files[name].copy
+            report[name] = (LEFT, f"as it was before the run: {record.folder}/{copy}" if copy else "")
             continue
         try:
             report[name] = (_put_back(record, name, files[name]), "")

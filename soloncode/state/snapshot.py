@@ -242,4 +242,5 @@ class Snapshot:
                     self._record.shrink(changed)
             except OSError as error:
                 self._warn(error.strerror or str(error))
+            self._notice = None  # an unneeded take may yet trip over the end of the run
         return sorted(changed)

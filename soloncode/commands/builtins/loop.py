@@ -38,8 +38,10 @@ def execute(context: Context) -> Outcome:
 
 def split_interval(words: Sequence[str]) -> tuple[float, Sequence[str]]:
     """What looks like a time must be a good one: as a prompt it would repeat every 5 minutes unnoticed."""
-    for count in (1, 2):
-        given, rest = " ".join(words[:count]), words[count:]
+    readings = [(" ".join(words[:count]), words[count:]) for count in (1, 2)]
+    if len(words) == 1 and len(parts := words[0].split(None, 1)) == 2:
+        readings.append((parts[0], parts[1:]))  # "30s /ci:test", quoted as a whole
+    for given, rest in readings:
         unit = f" ?({_UNIT}){'?' if rest and rest[0].startswith('/') else ''}"
         if match := re.fullmatch(rf"-?[\d.]+{unit}", given, re.IGNORECASE):
             try:
