@@ -57,6 +57,16 @@ class Permissions:
     def offers(self, tool: str) -> bool:
         return None not in self._against(tool) and all(self._limits(tool))
 
+    def may_offer(self, server: str) -> bool:
+        """Whether an MCP server is worth starting. `server` is the `mcp__NAME` that its tools begin with."""
+        prefix = server.lower().removesuffix("__") + "__"
+
+        def touches(rule: Rule) -> bool:
+            head, star, _ = rule.tool.partition("*")
+            return (rule.tool + "__").startswith(prefix) or bool(star and prefix.startswith(head))
+
+        return None not in self._against(prefix) and all(any(map(touches, rules)) for rules in self._allowed)
+
     @property
     def restricts_bash(self) -> bool:
         return not self._is_free("bash")
@@ -149,7 +159,7 @@ def _may_be(words: list[str], known: int, pattern: str) -> bool:
 
 
 def _is_path(path: str, pattern: str) -> bool:
-    """As in .gitignore, a pattern with no slash matches at any depth. `~/` and `//` start outside the project."""
+    """As in .gitignore, a pattern with no slash matches at any depth. `~/` and `//` are absolute."""
     root = find_project().root
     if pattern.startswith(("~/", "//")):
         base, pattern = os.path.realpath(os.path.expanduser(pattern[0])), pattern[2:]

@@ -28,7 +28,7 @@ _FORMS = {
     "string_content": r"""(?:[^`$\\"]|\\[^\n]|\$(?![({\[\\]))*""",
     "raw_string": r"'[^']*'",
     "ansi_c_string": r"\$'(?:[^'\\]|\\[^'\\c])*'",
-    "simple_expansion": r" *\$(?:\w+|[@*#?])",
+    "simple_expansion": r" *\$ *(?:\w+|[@*#?])",
     "expansion": r" *\$\{\w+(?:(?::?-|##?|%%?)[\w./*-]*)?\}",
     "command_substitution": r"""(?s) *(?:\$\((?!\().*\)|`[^`\\'"#<\n]*`)""",
     "test_command": r"\[ [^<>|&;()\[\]\n]* \]",
@@ -76,6 +76,23 @@ def _text(node: Node) -> str:
     return (node.text or b"").decode(errors="replace")
 
 
+def _fields(node: Node, name: str) -> list[str]:
+    return [_text(child) for child in node.children_by_field_name(name)]
+
+
+def _gaps(node: Node) -> list[bytes]:
+    """The text around a node's children, which the parser skipped."""
+    ends = [node.start_byte, *(child.end_byte for child in node.children)]
+    starts = [*(child.start_byte for child in node.children), node.end_byte]
+    text, base = node.text or b"", node.start_byte
+    return [text[end - base : start - base] for end, start in zip(ends, starts, strict=True)]
+
+
+def _skipped_dash(node: Node) -> list[bytes]:
+    """The parser loses the lone dash in `git commit -F - <<EOF`."""
+    return [gap for gap in _gaps(node) if gap == b" - " and node.type == "redirected_statement"]
+
+
 def _walk(root: Node) -> Iterator[Node]:
     stack = [root]
     while stack:
@@ -84,20 +101,21 @@ def _walk(root: Node) -> Iterator[Node]:
 
 
 def _words(command: Node, strict: bool) -> tuple[list[str], int]:
-    nodes = command.children_by_field_name("name") + command.children_by_field_name("argument")
+    texts = _fields(command, "name") + _fields(command, "argument")
     # The parser files the words after a redirect under that redirect.
     outer = command
     while outer.parent and outer.parent.type != "redirected_statement" and not outer.next_sibling:
         outer = outer.parent
     if outer.parent and outer.parent.type == "redirected_statement":
+        texts += ["-"] * len(_skipped_dash(outer.parent))
         for redirect in outer.parent.children_by_field_name("redirect"):
             for each in (redirect, *redirect.children_by_field_name("redirect")):
-                nodes += each.children_by_field_name("destination")[_text(each).split()[0][-2:] != "&-" :]
-                nodes += each.children_by_field_name("argument")
-    values = [_value(_text(node)) for node in nodes]
-    if not nodes or (strict and values[0] is None):
+                closes = any(child.type in (">&-", "<&-") for child in each.children)
+                texts += _fields(each, "destination")[0 if closes else 1 :] + _fields(each, "argument")
+    values = [_value(text) for text in texts]
+    if not texts or (strict and values[0] is None):
         raise _unclear(_text(command))
-    words = [_text(node) if value is None else value for node, value in zip(nodes, values, strict=True)]
+    words = [text if value is None else value for text, value in zip(texts, values, strict=True)]
     return words, [*values, None].index(None)
 
 
@@ -129,19 +147,17 @@ def _is_plain(node: Node, source: bytes) -> bool:
     if node.type == "compound_statement" and node.children[0].type != "{":
         return False  # (( ))
     known = re.fullmatch(_FORMS[node.type], _text(node)) if node.type in _FORMS else node.type in _PLAIN
-    return bool(known) and (node.type == "heredoc_body" or _has_plain_gaps(node, source))
+    return bool(known) and (node.type == "heredoc_body" or _has_plain_gaps(node))
 
 
-def _has_plain_gaps(node: Node, source: bytes) -> bool:
-    """The parser skips as white space some things that bash takes for part of a word, or for a command's end."""
+def _has_plain_gaps(node: Node) -> bool:
+    """The parser skips some things that bash takes for part of a word, or for a command's end."""
     one_line = node.type in ("command", "file_redirect", "herestring_redirect", "redirected_statement")
     blank = rb"(?:[ \t]|(?<=[ \t])\\\n)*" if one_line else rb"(?:[ \t\n]|(?<=[ \t])\\\n)*"
-    ends = [node.start_byte, *(child.end_byte for child in node.children)]
-    starts = [*(child.start_byte for child in node.children), node.end_byte]
-    gaps = [source[end:start] for end, start in zip(ends, starts, strict=True)] if node.children else []
+    gaps = _gaps(node) if node.children else []
     if node.type in ("concatenation", "variable_assignment"):
         return not any(gaps)
-    return all(re.fullmatch(blank, gap) for gap in gaps)
+    return all(re.fullmatch(blank, gap) or gap in _skipped_dash(node) for gap in gaps)
 
 
 def _is_plain_heredoc(node: Node, source: bytes) -> bool:

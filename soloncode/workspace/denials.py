@@ -3,7 +3,7 @@
 import os
 import re
 
-from soloncode.workspace.policy import Policy
+from soloncode.workspace.policy import Policy, within
 
 _SIGNS = ("Permission denied", "permission denied", "Operation not permitted", "Invalid cross-device link")
 _SIGNING = (
@@ -26,11 +26,13 @@ def explain(output: str, failed: bool, policy: Policy) -> str | None:
         words = re.findall(r"[^\s'\"`‘’:,()\0]+", line.partition(": ")[2])
         paths = [word for word in words if "/" in word] or ["."]
         reals = [os.path.realpath(os.path.join(policy.cwd, path)) for path in reversed(paths)]
+        if within(reals[0], ["/proc", "/sys"]):
+            return "the sandbox closes other processes and the kernel's settings; --sandbox off lifts this"
         for why in (*map(policy.why_unreadable, reals), *map(policy.why_unwritable, reals)):
             if why and paths == ["."]:
                 return policy.why_unwritable(policy.root) or why
             if why:
                 return why
     if lines and failed:
-        return "the sandbox may have refused this; --add-dir DIR opens a folder, and --sandbox off lifts all rules"
+        return "the sandbox may have refused this; --add-dir DIR opens a folder, --sandbox off opens all"
     return None

@@ -75,7 +75,7 @@ class Collector:
                 self._draft = None
 
     def _publish(self) -> str | None:
-        """Names the file by its content, so that the same output makes the same request, which can be cached."""
+        """Names the file by its content, so that the same output makes the same, cacheable, request."""
         import hashlib
 
         if self._draft:

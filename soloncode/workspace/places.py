@@ -13,15 +13,15 @@ _CREDENTIALS = """
 $CARGO_HOME/credentials $CARGO_HOME/credentials.toml $XDG_CACHE_HOME/huggingface/token
 $XDG_CONFIG_HOME/git/credentials $XDG_CONFIG_HOME/gh/hosts.yml $XDG_CONFIG_HOME/glab-cli $XDG_CONFIG_HOME/hub
 $XDG_CONFIG_HOME/gcloud $XDG_CONFIG_HOME/op $XDG_CONFIG_HOME/rclone $XDG_CONFIG_HOME/sops
-$XDG_CONFIG_HOME/github-copilot $XDG_CONFIG_HOME/containers/auth.json $XDG_CONFIG_HOME/io.datasette.llm/keys.json
-$XDG_CONFIG_HOME/google-chrome $XDG_CONFIG_HOME/chromium
+$XDG_CONFIG_HOME/github-copilot $XDG_CONFIG_HOME/containers/auth.json
+$XDG_CONFIG_HOME/io.datasette.llm/keys.json $XDG_CONFIG_HOME/google-chrome $XDG_CONFIG_HOME/chromium
 $GOOGLE_APPLICATION_CREDENTIALS $AWS_SHARED_CREDENTIALS_FILE $AWS_WEB_IDENTITY_TOKEN_FILE
 """
 # These hold passwords beside the address of a private registry. Without them a build would fail, or
 # quietly fetch from the public registry, so they stay readable and their secrets are masked.
 _BUILD_SETTINGS = "~/.npmrc ~/.m2/settings.xml $GRADLE_USER_HOME/gradle.properties"
 
-# By the programs that use them. Never a tool's whole folder: its `bin` and its settings run outside the sandbox.
+# By the programs that use them. Never a tool's whole folder: its `bin` runs outside the sandbox.
 _CACHES = {
     "pip pip3": "$PIP_CACHE_DIR $XDG_CACHE_HOME/pip",
     "uv": "$UV_CACHE_DIR $XDG_CACHE_HOME/uv",

@@ -80,7 +80,9 @@ class Policy:
         while not os.path.isdir(folder):
             folder = os.path.dirname(folder)
         if self.read_only and within(real, [self.root]):
-            return f"{self.root} is too wide to be a writable project; run in a project, or use --add-dir {folder}"
+            return (
+                f"a project that holds your home is read-only; run in a narrower one, or --add-dir {folder}"
+            )
         return (
             f"the sandbox allows no writes to {real}, which is outside the project; --add-dir {folder} does"
         )

@@ -83,23 +83,22 @@ def reap() -> None:
             if child.poll() is not None and not _send(-pid, 0):
                 del _children[pid]
         if _watchdog and _watchdog.stdin:
-            # The kernel hands orphans to the main thread. A library's own children stay with theirs.
-            for pid in _children_of(os.getpid(), [str(os.getpid())]) - _children.keys() - _detached.keys():
+            for pid in _orphans():
                 with suppress(ChildProcessError):
                     os.waitpid(pid, os.WNOHANG)
             with suppress(OSError):
                 os.write(_watchdog.stdin.fileno(), "".join(f" -{pid}" for pid in _children).encode() + b"\n")
 
 
-def end(*children: Child) -> None:
-    """Ends these processes, their groups and their descendants."""
+def end(*children: Child, orphans: bool = False) -> None:
+    """Ends these processes, their groups and their descendants; with `orphans`, every adopted daemon too."""
     seen: set[int] = set()
 
     def targets() -> set[int]:
         # A descendant is remembered, since the walk no longer finds it once its parent has died.
         alive = {pid for pid in seen if _send(pid, 0)} | {c.pid for c in children if c.poll() is None}
         seen.clear()
-        seen.update(_with_descendants(alive))
+        seen.update(_with_descendants(alive | _orphans() if orphans else alive))
         return seen | {-child.pid for child in children if _children.get(child.pid) is child}
 
     _end(targets)
@@ -162,6 +161,11 @@ def _children_of(pid: int, threads: Iterable[str] = ()) -> set[int]:
             with suppress(OSError), open(f"/proc/{pid}/task/{thread}/children", "rb") as file:
                 found.update(map(int, file.read().split()))
     return found
+
+
+def _orphans() -> set[int]:
+    """The kernel hands them to the main thread. What a library starts from another thread is not listed."""
+    return _children_of(os.getpid(), [str(os.getpid())]) - _children.keys() - _detached.keys()
 
 
 def _with_descendants(pids: set[int]) -> set[int]:

@@ -27,6 +27,14 @@ def problem() -> str | None:
     return f"Landlock is not available ({os.strerror(ctypes.get_errno())}); it needs Linux 5.13 or later"
 
 
+def description() -> str:
+    gaps = {2: "fails renames between folders", 3: "cannot stop truncation", 6: "cannot stop signals"}
+    missing = [gap for since, gap in gaps.items() if version() < since]
+    return f"Landlock ABI {version()}" + (
+        f", which {' and '.join(missing)} (Linux 6.12 has all)" if missing else ""
+    )
+
+
 def wrap(argv: Sequence[str], policy: Policy) -> list[str]:
     return list(argv)
 

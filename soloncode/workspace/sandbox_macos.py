@@ -12,6 +12,10 @@ def problem() -> str | None:
     return None if os.access(PROGRAM, os.X_OK) else f"{PROGRAM} is missing, and this system is not Linux"
 
 
+def description() -> str:
+    return "sandbox-exec"
+
+
 def enter(policy: Policy) -> None:
     """Nothing can confine one thread here."""
 

@@ -7,8 +7,20 @@ from functools import cache
 
 SHORTEST = 8  # masking a shorter value would mangle ordinary text
 _WORDS = {"KEY", "PASS", "PWD", "PAT", "AUTH", "AUTHORIZATION", "COOKIE", "CREDS", "DSN", "JWT", "WEBHOOK"}
-_ENDINGS = ("TOKEN", "SECRET", "SECRETS", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "CREDENTIALS")
-_ENDINGS += ("APIKEY", "ACCESSKEY", "SECRETKEY", "PRIVATEKEY")
+_ENDINGS = (
+    "TOKEN",
+    "SECRET",
+    "SECRETS",
+    "PASSWORD",
+    "PASSWD",
+    "PASSPHRASE",
+    "CREDENTIAL",
+    "CREDENTIALS",
+    "APIKEY",
+    "ACCESSKEY",
+    "SECRETKEY",
+    "PRIVATEKEY",
+)
 # What test databases and switches are set to. These words are all over ordinary code.
 _STOCK = {"password", "postgres", "changeme", "localhost", "required", "disabled", "development", "database"}
 
@@ -16,10 +28,8 @@ _STOCK = {"password", "postgres", "changeme", "localhost", "required", "disabled
 def is_secret(name: str) -> bool:
     if name in ("PWD", "SSH_AUTH_SOCK") or name.startswith("GIT_CONFIG_KEY_"):
         return False
-    words = name.upper().replace("-", "_").split("_")
-    return any(
-        word.rstrip("0123456789") in _WORDS or word.rstrip("0123456789").endswith(_ENDINGS) for word in words
-    )
+    words = [word.rstrip("0123456789") for word in name.upper().replace("-", "_").split("_")]
+    return any(word in _WORDS or word.endswith(_ENDINGS) for word in words)
 
 
 class Secrets:

@@ -24,6 +24,8 @@ if sys.platform == "linux":
 else:
     from soloncode.workspace import sandbox_macos as sandbox
 
+__all__ = ["Ran", "Shell", "sandbox"]
+
 T = TypeVar("T")
 _UNATTENDED = {
     **dict.fromkeys(("PAGER", "GIT_PAGER", "GH_PAGER", "MANPAGER"), "cat"),
@@ -60,10 +62,10 @@ class Shell:
             secrets().add_file(path)
         self._spill_folder = spill_folder
         self._lock = threading.RLock()
-        self._jobs: SimpleQueue[tuple[Callable[[], Any], SimpleQueue[Any]] | None] = SimpleQueue()
+        self._jobs: SimpleQueue[tuple[Callable[[], Any], SimpleQueue[Any]]] = SimpleQueue()
         self._thread: threading.Thread | None = None
         self._children: list[process.Child] = []
-        self._prepared = self._closed = False
+        self._prepared = self._stopped = False
 
     def run(self, command: str, args: Sequence[str] = (), timeout: float = 600) -> Ran:
         try:
@@ -102,12 +104,17 @@ class Shell:
     def wrap(self, argv: Sequence[str]) -> list[str]:
         return sandbox.wrap(argv, self.policy) if self.policy.enabled else list(argv)
 
-    def close(self) -> None:
+    def stop(self) -> None:
+        """Ends what the task's commands left running, and starts no more. `confined` still works."""
         with self._lock:
-            self._closed = True
-        if self._prepared:
-            process.end(*self._children)
-            with suppress(OSError):  # a command may have left a folder that we cannot enter
+            self._stopped = True
+        if self._children:
+            process.end(*self._children, orphans=True)
+
+    def close(self) -> None:
+        self.stop()
+        with self._lock, suppress(OSError):  # a command may have left a folder that we cannot enter
+            if self._prepared:
                 files.remove(self.policy.scratch)
 
     def _serve(self) -> None:
@@ -116,8 +123,8 @@ class Shell:
             self.enter()
         except BaseException as error:
             broken = error
-        while job := self._jobs.get():
-            work, answers = job
+        while True:
+            work, answers = self._jobs.get()
             try:
                 answers.put((None, broken) if broken else (work(), None))
             except BaseException as error:
@@ -127,7 +134,7 @@ class Shell:
         """A rule can name only what exists, and a confined thread could no longer make it."""
         policy = self.policy
         with self._lock:
-            if self._prepared or self._closed:
+            if self._prepared:
                 return
             self._prepared = True
             process.supervise()
@@ -149,7 +156,7 @@ class Shell:
 
     def _start(self, command: str, args: Sequence[str]) -> process.Child:
         with self._lock:
-            if self._closed:
+            if self._stopped:
                 raise ToolError("the run has ended")
             child = process.start(
                 self.wrap([*self._program, "-c", command, os.path.basename(self._program[0]), *args]),

@@ -1,0 +1,152 @@
+"""`soloncode doctor`: tries each thing that a run needs, and names the fix for what does not work."""
+
+import os
+import shlex
+import sys
+from collections.abc import Iterator
+from contextlib import closing, suppress
+
+import click
+
+from soloncode.cli.output import color, out
+from soloncode.config import resolve
+from soloncode.errors import Failure, Interrupted, ToolError
+from soloncode.events import Events
+from soloncode.settings import Settings
+from soloncode.state.store import cache_folder, project_folder, spill_folder, stored
+from soloncode.text import plain
+from soloncode.workspace.project import Project, find_project, home
+
+_COLORS = {"ok": "green", "note": "yellow", "FAIL": "red"}
+_STARTUP_FILES = {
+    "bash": ("~/.bashrc", "~/.bash_profile", "~/.local/share/bash-completion/completions/soloncode"),
+    "zsh": ("~/.zshrc", "~/.zfunc/_soloncode"),
+    "fish": ("~/.config/fish/config.fish", "~/.config/fish/completions/soloncode.fish"),
+}
+Finding = tuple[str, str]  # a state from _COLORS, and what to say
+
+
+@click.command("doctor")
+@click.option("--model", metavar="NAME", help="Check this model instead of the active one.")
+def command(model: str | None) -> int:
+    """Check the model, key, endpoint, sandbox and completion. Sends the model one tiny request.
+
+    Exits 1 if a check fails.
+    """
+    from soloncode.workspace.secrets import secrets
+
+    failed = False
+    for name, (state, text) in _examine(find_project(), model):
+        failed |= state == "FAIL"
+        label = click.style(f"{state:4}", fg=_COLORS[state]) if color(sys.stdout) else f"{state:4}"
+        out(f"{label}  {name:10}  " + plain(secrets().mask(text)).replace("\n", "\n" + " " * 18))
+    return int(failed)
+
+
+def _examine(project: Project, model: str | None) -> Iterator[tuple[str, Finding]]:
+    notes: list[str] = []
+    try:
+        settings = resolve({"model": model} if model else {}, {}, project, notes.append)
+    except Failure as failure:
+        settings = Settings()
+        yield "config", _failed(failure)
+    else:
+        path = os.path.join(home(), "config.toml")
+        found = path if os.path.exists(path) else f"defaults; there is no {path}"
+        yield "config", ("note", "\n".join(notes)) if notes else ("ok", found)
+        yield from _model(project, settings)
+    for name, check in (
+        ("sandbox", _sandbox),
+        ("git", _git),
+        ("sessions", _sessions),
+        ("completion", _completion),
+    ):
+        try:
+            yield name, check(project, settings)
+        except (Failure, ToolError) as failure:
+            yield name, _failed(failure)
+
+
+def _failed(failure: BaseException) -> Finding:
+    if isinstance(failure, Interrupted):
+        raise failure
+    return "FAIL", str(failure)
+
+
+def _model(project: Project, settings: Settings) -> Iterator[tuple[str, Finding]]:
+    from soloncode.models.choose import choose
+    from soloncode.models.client import Client
+    from soloncode.workspace.secrets import secrets
+
+    step = "model"
+    try:
+        model = choose(settings.model, settings.model_from_file)
+        if model.key:
+            secrets().add(model.key_env or "api-key", model.key)
+        price = "" if model.priced else "; its price is unknown, so no budget applies"
+        yield (
+            "model",
+            ("ok", model.name + ("" if model.name == model.target else f" ({model.target})") + price),
+        )
+        yield "key", ("ok", f"from {model.key_env or 'the config'}" if model.key else "none is given")
+        step = "endpoint"
+        if model.route == "local":
+            yield step, ("note", "not tried, since that may download the model; try: soloncode run hello")
+            return
+        quick = settings._replace(retry_time=1, stall_time=60, cache=False)
+        with closing(Client(model, None, quick, Events(secrets().mask), cache_folder(project))) as client:
+            client.ask([{"role": "user", "content": "Reply with the word OK."}], [])
+        yield step, ("ok", f"{model.base_url or model.provider} answers")
+    except Failure as failure:
+        yield step, _failed(failure)
+
+
+def _sandbox(project: Project, settings: Settings) -> Finding:
+    from soloncode.workspace.shell import Shell, sandbox
+
+    if not settings.sandbox:
+        return (
+            "note",
+            "off, so commands can read and write all that you can; remove `sandbox` from the config",
+        )
+    with closing(Shell(project, settings, spill_folder(project))) as shell:
+        ran = shell.run('echo > "$SOLONCODE_TMP/probe"', timeout=10)
+        if ran.exit_code != 0:
+            return "FAIL", f"a command cannot run in it: {ran.output.strip()}\n--sandbox off runs without it"
+        probe = os.path.realpath(os.path.join(project_folder(project), f"probe-{os.getpid()}"))
+        if shell.policy.why_unwritable(probe) and shell.run(f": > {shlex.quote(probe)}").exit_code == 0:
+            os.unlink(probe)
+            return "FAIL", "it let a command write outside the project; run tasks in a container instead"
+        state = "note" if shell.policy.read_only else "ok"
+        access = shell.policy.why_unwritable(shell.policy.root) or f"the project is {project.root}"
+        withheld = f"\nwithheld: {', '.join(shell.withheld)} (see --pass-env)" if shell.withheld else ""
+        return state, f"{sandbox.description()}; {access}{withheld}"
+
+
+def _git(project: Project, settings: Settings) -> Finding:
+    from soloncode.workspace.git import git
+
+    version = git("--version", cwd=project.cwd).decode().strip()
+    if not project.is_git:
+        return "note", "this folder is in no repository, so runs take no snapshot; `git init` makes one"
+    git("rev-parse", "--git-dir", cwd=project.cwd)
+    return "ok", version
+
+
+def _sessions(project: Project, settings: Settings) -> Finding:
+    if project_folder(project) == stored(project) and os.access(stored(project), os.W_OK):
+        return "ok", stored(project)
+    return "note", f"{home()} is not writable, so none are kept; set SOLONCODE_HOME to a folder that is"
+
+
+def _completion(project: Project, settings: Settings) -> Finding:
+    shell = os.path.basename(os.environ.get("SHELL", ""))
+    if shell not in _STARTUP_FILES:
+        return "note", "there are scripts for bash, zsh and fish; see: soloncode completion --help"
+    for path in _STARTUP_FILES[shell]:
+        with suppress(OSError), open(os.path.expanduser(path), "rb") as file:
+            if b"soloncode completion" in file.read():
+                return "ok", f"set up in {path}"
+    script = f"soloncode completion {shell}"
+    line = f"{script} | source" if shell == "fish" else f'eval "$({script})"'
+    return "note", f"not found; add to {_STARTUP_FILES[shell][0]}: {line}"

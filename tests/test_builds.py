@@ -1,0 +1,140 @@
+"""The default sandbox lets real tools do real work. SOLONCODE_SLOW=1 adds the slower ones."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import zipfile
+
+import pytest
+from harness import wait_for
+from scripted import bash
+
+pytest_plugins = ["attempts"]
+slow = pytest.mark.skipif(not os.environ.get("SOLONCODE_SLOW"), reason="set SOLONCODE_SLOW=1")
+
+
+def needs(*programs):
+    return pytest.mark.skipif(not all(map(shutil.which, programs)), reason=f"needs {', '.join(programs)}")
+
+
+@pytest.fixture
+def works(attempt):
+    def run(command, **process):
+        (text,), _ = attempt(bash(command), **process)
+        assert text.endswith("[exit code 0]") and "denied" not in text and "sandbox" not in text, text
+        return text
+
+    return run
+
+
+@pytest.mark.parametrize("layout", ["plain", "worktree", "submodule"])
+def test_git_commit_with_a_hook(solon, works, layout):
+    folder = solon.project
+    if layout == "worktree":
+        solon.git("worktree", "add", "-q", str(folder := solon.project.parent / "linked"))
+    elif layout == "submodule":
+        solon.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", str(solon.project), "sub")
+        folder /= "sub"
+    hooks = solon.git("rev-parse", "--git-path", "hooks", cwd=folder).strip()
+    solon.write(
+        folder / hooks / "pre-commit", '#!/bin/sh\necho hook ran > "$(mktemp)" && echo hook ran\n'
+    ).chmod(0o755)
+    assert "hook ran" in works("echo x > new && git add new && git commit -m Added && git gc -q", cwd=folder)
+    assert solon.git("log", "-1", "--format=%s", cwd=folder) == "Added\n"
+
+
+@needs("ssh-keygen", "ssh-agent")
+def test_an_ssh_signed_commit(solon, attempt, works):
+    key = solon.write(solon.home / ".ssh/config", "").with_name("id_ed25519")
+    subprocess.run(["ssh-keygen", "-qt", "ed25519", "-N", "", "-f", key], check=True)
+    commit = "git -c gpg.format=ssh -c user.signingkey={} commit -S --allow-empty -m Signed"
+    (text,), done = attempt(bash(commit.format(key)))
+    assert "user.signingkey" in text and "user.signingkey" in done.stderr
+    with tempfile.TemporaryDirectory() as short:  # a socket's path has little room
+        env = {"SSH_AUTH_SOCK": f"{short}/agent"}
+        with subprocess.Popen(["ssh-agent", "-Da", f"{short}/agent"], stdout=subprocess.DEVNULL) as agent:
+            try:
+                wait_for(lambda: subprocess.run(["ssh-add", "-q", key], env=solon.env | env).returncode == 0)
+                works(commit.format(f"{key}.pub"), env=env)
+            finally:
+                agent.terminate()
+    assert "SSH SIGNATURE" in solon.git("cat-file", "commit", "HEAD")
+
+
+@slow
+@needs("gpg", "gpg-agent")
+def test_a_gpg_signed_commit(solon, works):
+    generate = [
+        "gpg",
+        "--batch",
+        "--passphrase",
+        "",
+        "--quick-gen-key",
+        "Test <test@example.invalid>",
+        "ed25519",
+    ]
+    subprocess.run(generate, env=solon.env, check=True)
+    try:
+        works("git commit -S --allow-empty -m Signed")
+    finally:
+        subprocess.run(["gpgconf", "--kill", "gpg-agent"], env=solon.env)
+    assert "PGP SIGNATURE" in solon.git("cat-file", "commit", "HEAD")
+
+
+def test_pytest_with_a_pty_a_pool_and_a_socket(solon, works):
+    solon.write(
+        "test_it.py",
+        "import multiprocessing, os, socket\n"
+        "def test_it(tmp_path):\n"
+        "    (tmp_path / 'a').write_text('a'); os.rename(tmp_path / 'a', 'moved'); os.openpty()\n"
+        "    socket.create_connection((server := socket.create_server(('127.0.0.1', 0))).getsockname())\n"
+        "    with multiprocessing.Pool(1) as pool: assert pool.map(abs, [-1]) == [1]\n",
+    )
+    assert "1 passed" in works(f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {sys.executable} -m pytest -q")
+
+
+@slow
+@pytest.mark.parametrize("place", ["project/.venv", "home/venvs/app"])
+def test_pip_installs_into_the_active_venv(solon, works, place):
+    subprocess.run([sys.executable, "-m", "venv", venv := solon.project.parent / place], check=True)
+    with zipfile.ZipFile(solon.project / "tiny-1-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("tiny.py", "print('tiny works')")
+        wheel.writestr("tiny-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: tiny\nVersion: 1\n")
+        wheel.writestr("tiny-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
+        wheel.writestr("tiny-1.dist-info/RECORD", "")
+    env = {"VIRTUAL_ENV": str(venv), "PATH": f"{venv}/bin:{solon.env['PATH']}"}
+    assert "tiny works" in works("pip install --no-index *.whl && python -m tiny", env=env)
+
+
+@needs("npm")
+def test_npm(solon, works):
+    solon.write("dep/package.json", '{"name": "dep", "version": "1.0.0"}')
+    solon.write("dep/index.js", "console.log('dep works')")
+    solon.write("package.json", '{"scripts": {"test": "node -r dep -e 0"}}')
+    solon.write(solon.home / ".npmrc", "offline=true\naudit=false\nupdate-notifier=false\n")
+    assert "dep works" in works("npm install --install-links ./dep && npm test")
+
+
+@needs("make", "gcc")
+def test_make(solon, works):
+    solon.write("main.c", '#include <stdio.h>\nint main(void) { return puts("c works") < 0; }\n')
+    assert "c works" in works("make -j2 CC=gcc main && ./main")
+
+
+@slow
+@needs("cargo")
+def test_cargo(solon, works):
+    solon.write("Cargo.toml", '[package]\nname = "tiny"\nversion = "0.1.0"\n')
+    solon.write("src/lib.rs", "#[test]\nfn adds() { assert_eq!(1 + 1, 2); }\n")
+    rustup = os.environ.get("RUSTUP_HOME", os.path.expanduser("~/.rustup"))
+    assert "1 passed" in works("cargo test --offline", env={"RUSTUP_HOME": rustup})
+
+
+@slow
+@needs("mvn", "javac")
+def test_java(solon, works):
+    body = 'System.out.println(java.io.File.createTempFile("java", ".works"));'
+    solon.write("A.java", f"class A {{ public static void main(String[] a) throws Exception {{ {body} }} }}")
+    assert ".works" in works("mvn -v && javac A.java && java A")

@@ -1,0 +1,56 @@
+import sys
+
+from scripted import error, say
+
+
+def states(done):
+    return {line.split()[1]: line.split()[0] for line in done.stdout.splitlines() if not line.startswith(" ")}
+
+
+def test_all_is_well(solon, model):
+    solon.write(solon.home / ".zshrc", 'eval "$(soloncode completion zsh)"\n')
+    model.script(say("OK"))
+    done = solon("doctor", env={"SHELL": "/bin/zsh"})
+    names = ("config", "model", "key", "endpoint", "sandbox", "git", "sessions", "completion")
+    assert (done.returncode, states(done)) == (0, dict.fromkeys(names, "ok"))
+    assert len(model.requests) == 1
+    assert solon.env["OPENAI_API_KEY"] not in done.stdout
+
+
+def test_no_model_names_the_ways_to_get_one(solon):
+    done = solon("doctor", env={"SHELL": "/usr/bin/fish"})
+    assert (done.returncode, states(done)["model"], states(done)["sandbox"]) == (1, "FAIL", "ok")
+    assert "ANTHROPIC_API_KEY" in done.stdout
+    assert "config.fish: soloncode completion fish | source" in done.stdout
+
+
+def test_a_rejected_key_is_named_and_never_shown(solon, model):
+    solon.config(
+        f'[models.work]\nmodel = "openai/x"\nbase-url = "{model.url}"\napi-key = "planted-config-key"\n'
+    )
+    model.script(error(401, "bad key planted-config-key"))
+    done = solon("doctor", "--model", "work")
+    assert (done.returncode, states(done)["endpoint"]) == (1, "FAIL")
+    assert "401" in done.stdout and "planted-config-key" not in done.stdout
+
+
+def test_an_endpoint_that_is_down(solon, model):
+    done = solon("doctor", env={"OPENAI_BASE_URL": f"http://{solon.env['OLLAMA_HOST']}/v1"})
+    assert (done.returncode, states(done)["endpoint"]) == (1, "FAIL")
+    assert solon.env["OLLAMA_HOST"] in done.stdout
+
+
+def test_a_broken_config_leaves_the_other_checks(solon, model):
+    solon.config("max-turns = 0\n")
+    done = solon("doctor")
+    assert (done.returncode, states(done)["config"], states(done)["git"]) == (1, "FAIL", "ok")
+    assert model.requests == []
+
+
+def test_a_missing_sandbox(solon):
+    hide = (
+        "import soloncode.workspace.shell as s, soloncode.cli as c; s.sandbox.problem = lambda: 1; c.main()"
+    )
+    solon.argv = [sys.executable, "-c", hide]
+    done = solon("doctor")
+    assert states(done)["sandbox"] == "FAIL" and "--sandbox off" in done.stdout

@@ -1,0 +1,84 @@
+"""A planted key reaches no command, request, output or stored file."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scripted import bash, call, finish
+
+from soloncode.workspace.output import Collector
+from soloncode.workspace.secrets import Secrets, is_secret
+
+pytest_plugins = ["attempts"]
+KEY = "planted-0123456789-value"
+
+
+def test_names():
+    secret = "OPENAI_API_KEY GH_TOKEN PGPASSWORD MYSQL_PWD AWS_SECRET_ACCESS_KEY npm_config__authToken KEY2"
+    plain = "PWD OLDPWD TOKENIZERS_PARALLELISM MAX_TOKENS SSH_AUTH_SOCK GIT_CONFIG_KEY_0 GIT_AUTHOR_NAME"
+    assert [name for name in f"{secret} {plain}".split() if is_secret(name)] == secret.split()
+
+
+def test_what_is_masked(tmp_path):
+    pem = "-----BEGIN KEY-----\n" + "A1" * 20 + "\n-----END KEY-----\n"
+    environ = {"A_KEY": "short", "DB_PASSWORD": "postgres", "KEY_FILE": str(tmp_path), "B_KEY": pem}
+    secrets = Secrets(environ | {"PROXY": "http://me:proxy-pass@host", "C_TOKEN": f"{KEY}\n"})
+    text = f"short postgres {tmp_path} {'A1' * 20} proxy-pass {KEY}"
+    assert secrets.mask(text) == f"short postgres {tmp_path} [masked:B_KEY] [masked:PROXY] [masked:C_TOKEN]"
+    assert secrets.withheld == {*environ, "C_TOKEN"}
+
+
+@given(
+    st.lists(st.sampled_from([KEY, KEY + "-longer", KEY[:9], "ключ-пароль", "\n", "x" * 40])),
+    st.integers(1, 50),
+)
+def test_masking_does_not_depend_on_chunks(pieces, size):
+    secrets = Secrets({"A_KEY": KEY, "B_KEY": KEY + "-longer", "C_KEY": "ключ-пароль"})
+    data, collector = "".join(pieces).encode(), Collector(secrets, 30_000, "unused")
+    for start in range(0, len(data), size):
+        collector.feed(data[start : start + size])
+    assert collector.finish() == (secrets.mask(data.decode()), None)
+
+
+@pytest.mark.parametrize("output", ["text", "stream-json"])
+def test_a_planted_key_appears_nowhere(solon, model, output):
+    solon.write("leak.txt", f"key = {KEY}\n")
+    solon.command("leak", "@leak.txt !`cat leak.txt` $ARGUMENTS")
+    model.script(
+        bash("head -c 15 leak.txt; sleep 0.1; tail -c +16 leak.txt"),
+        bash(
+            "for i in $(seq 9000); do echo $i $(<leak.txt); done" if output == "text" else "cat leak.txt >&2"
+        ),
+        call("read", path="leak.txt"),
+        finish(f"it is {KEY}"),
+    )
+    options = ("--verbose", "--cache", "--output-format", output)
+    done = solon("run", *options, "/leak", KEY, stdin=KEY, env={"DEPLOY_TOKEN": KEY})
+    assert done.returncode == 0
+    stored = [path.read_bytes().decode(errors="replace") for path in solon.state.rglob("*") if path.is_file()]
+    for text in (str(model.requests), done.stdout, done.stderr, "".join(stored)):
+        assert KEY not in text and "[masked:DEPLOY_TOKEN]" in text
+
+
+def test_withheld_until_passed(attempt):
+    env, probe = {"NPM_TOKEN": KEY, "GH_TOKEN": KEY + "2"}, bash("echo ${#NPM_TOKEN} ${#GH_TOKEN} $NPM_TOKEN")
+    (text,), done = attempt(probe, env=env, options=("--pass-env", "NPM_TOKEN"), status="failed")
+    assert text.startswith(f"{len(KEY)} 0 [masked:NPM_TOKEN]\n")
+    assert "GH_TOKEN, OPENAI_API_KEY; --pass-env" in done.stderr
+
+
+def test_keys_from_the_config_whatever_their_names(solon, model, attempt):
+    alias = f'model = "openai/x"\nbase-url = "{model.url}"\n'
+    solon.config(
+        f'[models.a]\n{alias}api-key-env = "WORK"\n[models.b]\n{alias}api-key = "literal-in-config"\n'
+    )
+    solon.write("leak.txt", f"{KEY} literal-in-config")
+    (text,), _ = attempt(bash("echo ${#WORK}; cat leak.txt"), env={"WORK": KEY})
+    assert text.startswith("0\n[masked:WORK] [masked:")
+
+
+def test_settings_that_builds_read_are_masked(solon, attempt):
+    solon.write(".env", "PORT=12345678\nexport STRIPE_KEY='planted-one'\nDB=mysql://me:planted-two@db/x\n")
+    solon.write(solon.home / ".npmrc", "//registry.invalid/:_authToken=planted-three\n")
+    solon.write(solon.home / ".m2/settings.xml", "<server><password>planted-four</password></server>")
+    (text,), _ = attempt(bash("cat .env ~/.npmrc ~/.m2/settings.xml"))
+    assert "planted" not in text and "PORT=12345678" in text and text.count("[masked:") == 4
