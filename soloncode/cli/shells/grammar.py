@@ -14,7 +14,7 @@ from soloncode.cli.completion import Row
 from soloncode.cli.group import SUBCOMMANDS, group
 from soloncode.settings import having
 
-_TAKE_A_COMMAND = ("show", "hook install")
+_THEN_AS_RUN = ("hook install", "hook run")  # after their first argument come the words of `run`
 _MODEL_OPTIONS = ("model", "fallback_model")
 _FILE_METAVARS = ("FILE", "DIR")
 _HELP = ("--help", "Show the help and exit.")
@@ -81,13 +81,14 @@ class Grammar:
         self._options(f"{path}*", command.params)
         state = path
         for argument in (param for param in command.params if isinstance(param, click.Argument)):
-            offered = _choices(argument) or (path in _TAKE_A_COMMAND and "commands")
-            if offered:
+            if offered := ("commands" if path == "show" else _choices(argument)):
                 self.offers.append(Offer([f"{state}|", f"{state}|/"], offered))
-            if argument.nargs == -1 and offered != "commands":
+            if argument.nargs == -1:
                 break
-            after = "run:args" if argument.nargs == -1 else f"{state}+"
+            after = "run" if path in _THEN_AS_RUN else f"{state}+"
             self.steps += [Step([f"{state}|-*"], "state", state), Step([f"{state}|*"], "state", after)]
+            if after == "run":
+                break
             state = after
 
     def _options(self, states: str, params: list[click.Parameter]) -> None:
@@ -109,11 +110,12 @@ def _visible(params: list[click.Parameter]) -> list[click.Option]:
 
 
 def _flags(params: list[click.Parameter]) -> list[Row]:
-    """Each option in its first spelling, and its --no- form."""
+    """Each option in its first long spelling, and its --no- form."""
     rows = []
     for option in _visible(params):
-        rows.append((option.opts[0], option.help or ""))
-        rows += [(flag, f"The opposite of {option.opts[0]}.") for flag in option.secondary_opts]
+        long = next(flag for flag in option.opts if flag.startswith("--"))
+        rows.append((long, option.help or ""))
+        rows += [(flag, f"The opposite of {long}.") for flag in option.secondary_opts]
     return rows
 
 
