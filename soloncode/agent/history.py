@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 
 from soloncode.events import Compacted, Event, Json, Prompt, Reply, ToolCall, ToolResult
+from soloncode.models.request import portable
 from soloncode.text import block
 
 _BEGUN = "Interrupted: this call began, and its result is unknown. Check its effects before you repeat it."
@@ -31,16 +32,6 @@ def _sendable(call: Json) -> Json:
     return {**call, "function": {**function, "name": function["name"] or "unnamed", "arguments": text}}
 
 
-def _portable(message: Json) -> Json:
-    """Without reasoning and signatures, which only the model that made them accepts."""
-    calls = [{key: call[key] for key in ("id", "type", "function")} for call in message.get("tool_calls", ())]
-    return {
-        "role": "assistant",
-        "content": message.get("content"),
-        **({"tool_calls": calls} if calls else {}),
-    }
-
-
 class History:
     def __init__(self, earlier: Iterable[Event] = ()) -> None:
         self.task = ""
@@ -65,7 +56,7 @@ class History:
             self._compact(event.summary)
 
     def messages(self, model: str) -> list[Json]:
-        return [message if by in (None, model) else _portable(message) for message, by in self._entries]
+        return [message if by in (None, model) else portable([message])[0] for message, by in self._entries]
 
     def _add_reply(self, reply: Reply) -> None:
         self._close_calls()
