@@ -16,7 +16,8 @@ from markdown_it import MarkdownIt
 from scripted import bash, error, finish
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
-AWKWARD = '--sandbox=off it\'s "$(touch a)" `touch b`\n::set-output name=status::x\nEOF\n##[error]x\n```\n<img src=x>'
+AWKWARD = '--sandbox=off it\'s "$(touch a)" `touch b`\n'
+AWKWARD += "::set-output name=status::x\nEOF\n##[error]x\n```\n<img src=x>"
 
 
 class Job(NamedTuple):

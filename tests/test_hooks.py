@@ -160,7 +160,7 @@ def test_a_task_cannot_touch_the_commit_in_progress(solon, model, tmp_path, link
     tree = solon.project
     if linked:
         solon.git("worktree", "add", "-q", str(tree := tmp_path / "linked"))
-    install(solon, cwd=tree)
+    install(solon, "pre-commit", "check it", cwd=tree)
     (tree / "README.md").write_text("changed\n")
     (tree / "new.txt").write_text("untracked\n")
     index = tree / solon.git("rev-parse", "--git-path", "index", cwd=tree).strip()
@@ -315,8 +315,12 @@ def test_hooks_path_from_a_subfolder(solon, passing):
     stage(solon, "src/a.txt")
     install(solon, cwd=solon.project / "src")
     assert commit(solon, cwd=solon.project / "src").stdout == "Looks fine.\n"
+    install(solon, "pre-push")
     solon("hook", "uninstall", "pre-commit")
+    solon("hook", "uninstall", "pre-push")
     assert not (solon.project / "my hooks").exists()
+    solon.git("config", "core.hooksPath", os.devnull)
+    assert "core.hooksPath" in solon("hook", "install", "pre-commit", "/review").stderr
 
 
 @pytest.mark.parametrize("version", [8, 9])
@@ -339,6 +343,14 @@ def test_husky(solon, passing, version):
     assert commit(solon).stdout == "lint\ntests\nLooks fine.\n"
     solon("hook", "uninstall", "pre-commit")
     assert files(solon.project / ".husky") == before
+
+
+def test_a_range_from_the_pre_commit_tool(solon, passing):
+    stage(solon)
+    commit(solon)
+    refs = {"PRE_COMMIT_FROM_REF": "HEAD~", "PRE_COMMIT_TO_REF": "HEAD"}
+    assert solon("hook", "run", "pre-commit", "/review", env=refs).returncode == 0
+    assert "+staged line" in sent(passing)
 
 
 def test_a_bare_path_and_an_interpreter_that_is_gone(solon, passing):
@@ -382,6 +394,7 @@ def test_a_kept_hook_is_never_overwritten(solon):
 
 def pre_commit(solon, *args):
     index = {name: value for name, value in os.environ.items() if name.startswith("PIP_")}
+    index["PIP_COMPILE"] = "false"  # most of the time of an install
     argv = [sys.executable, "-m", "pre_commit", *args]
     return subprocess.run(argv, cwd=solon.project, env=solon.env | index, capture_output=True, text=True)
 

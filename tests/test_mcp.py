@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import pytest
 from harness import ROOT, alive, wait_for
-from scripted import call, finish, together
+from scripted import call, error, finish, together
 
 SERVER = str(ROOT / "tests/mcp_server.py")
 STDIO = {"command": sys.executable, "args": [SERVER]}
@@ -128,6 +128,12 @@ def test_a_server_that_cannot_start_is_a_usage_error(solon, model, server, hint)
     done = solon("run", *config(solon, t=server), "go")
     assert done.returncode == 2 and "MCP server t" in done.stderr and hint in done.stderr
     assert len(done.stderr.splitlines()) <= 2 and model.requests == []
+
+
+def test_a_refused_token_shows_the_status(solon, model):
+    model.respond = lambda body: error(401)
+    done = solon("run", *config(solon, t={"url": f"{model.root}/mcp"}), "go")
+    assert done.returncode == 2 and "MCP server t did not start: HTTP 401" in done.stderr
 
 
 @pytest.mark.parametrize(("text", "hint"), [("{", "not JSON"), ("[]", "mcpServers"), (None, "cannot read")])

@@ -20,7 +20,10 @@ from soloncode.agent.mcp_config import Server
 from soloncode.agent.tool import Output, Tool
 from soloncode.errors import ToolError, UsageError
 from soloncode.events import Events, Json
+from soloncode.state.store import spill_folder
 from soloncode.text import one_line
+from soloncode.workspace.output import Collector
+from soloncode.workspace.project import find_project
 from soloncode.workspace.secrets import is_secret, secrets
 from soloncode.workspace.shell import Shell
 
@@ -30,11 +33,21 @@ def server_tools(servers: list[Server], shell: Shell, events: Events) -> Iterato
     logging.lastResort = logging.NullHandler()  # the SDK logs a traceback for each stray line of a server
     with start_blocking_portal() as portal:
         try:
-            portal.call(shell.enter)  # the servers that this thread starts inherit its confinement
+            if failure := portal.call(_confine, shell):
+                raise failure
             connections = [_Connection(server, shell, portal, events) for server in servers]
             yield [tool for connection in connections for tool in connection.tools()]
         finally:
             portal.call(portal.stop, True)
+
+
+def _confine(shell: Shell) -> UsageError | None:
+    """The servers that this thread starts inherit its confinement."""
+    try:
+        shell.enter()
+    except UsageError as failure:  # no Exception, so raised here it would take the event loop down
+        return failure
+    return None
 
 
 def _as_text(result: mcp.types.CallToolResult) -> str:
@@ -45,14 +58,6 @@ def _as_text(result: mcp.types.CallToolResult) -> str:
     return "\n".join(parts) or result.model_dump_json(include={"structured_content"}, exclude_none=True)
 
 
-def _cut(text: str, limit: int) -> str:
-    data = secrets().mask(text).encode(errors="replace")  # masked first, or the cut could split a secret
-    if len(data) <= limit:
-        return text
-    head, tail = (part.decode(errors="ignore") for part in (data[: limit // 2], data[-limit // 2 :]))
-    return f"{head}\n[{len(data) - limit} bytes left out; ask for less]\n{tail}"
-
-
 class _Connection:
     """Starts connecting at once, so that servers start side by side."""
 
@@ -60,6 +65,7 @@ class _Connection:
         self._server, self._shell, self._portal, self._events = server, shell, portal, events
         self._ready: Future[list[mcp.Tool]] = Future()
         self._stderr: TextIO = tempfile.TemporaryFile("a+")  # noqa: SIM115 (lasts as long as the run)
+        self._refusal = ""
         self._client: mcp.Client | None = None
         for name, value in (server.env | server.headers).items():
             if is_secret(name):
@@ -96,12 +102,15 @@ class _Connection:
             problem = self._explain(f"failed in {name}", error, "tool_timeout")
             self._events.notice(problem)
             raise ToolError(problem) from None
-        return Output(_cut(_as_text(result), self._shell.limit), is_error=bool(result.is_error))
+        collector = Collector(secrets(), self._shell.limit, spill_folder(find_project()))
+        collector.feed(_as_text(result).encode(errors="replace"))
+        text, spill = collector.finish()
+        return Output(text, is_error=bool(result.is_error), spill=spill)
 
     def _explain(self, what: str, error: BaseException, limit: str) -> str:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
-        cause = str(error) or type(error).__name__
+        cause = self._refusal or str(error) or type(error).__name__
         if isinstance(error, TimeoutError):
             cause = (
                 f"no answer in {getattr(self._server, limit):g} s; if it is only slow, raise its `{limit}`"
@@ -111,6 +120,12 @@ class _Connection:
         printed = os.pread(self._stderr.fileno(), 4096, end).decode(errors="replace").strip()
         last = one_line(secrets().mask(printed).rpartition("\n")[2], 300)
         return f"{problem}\nIts last line on stderr: {last}" if last else problem
+
+    async def _note_status(self, response: httpx2.Response) -> None:
+        """The SDK's own error leaves the status out."""
+        if response.request.method == "POST":
+            refused = response.status_code in (401, 403, 404) or response.is_server_error
+            self._refusal = f"HTTP {response.status_code}; check its `url` and `headers`" if refused else ""
 
     async def _serve(self) -> None:
         ours = mcp.Implementation(name="soloncode", version=__version__)
@@ -140,8 +155,9 @@ class _Connection:
             async with sse_client(server.url, server.headers, sse_read_timeout=86400) as streams:
                 yield streams
         else:  # the server's two timeouts bound every wait, so the HTTP client has none
+            hooks = {"response": [self._note_status]}
             async with (
-                httpx2.AsyncClient(headers=server.headers, timeout=None) as http,
+                httpx2.AsyncClient(headers=server.headers, timeout=None, event_hooks=hooks) as http,
                 streamable_http_client(
                     server.url, http_client=http, keep_open_on_network_error=True
                 ) as streams,

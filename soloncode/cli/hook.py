@@ -9,18 +9,18 @@ from soloncode.cli.output import err, out
 from soloncode.cli.run import perform
 from soloncode.errors import Failure, UsageError
 from soloncode.events import Result
-from soloncode.hooks import inputs
+from soloncode.hooks import HOOKS, inputs
 from soloncode.text import plain
 from soloncode.workspace.project import find_project
 
-HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "pre-push")
 _DEFAULTS = {"strict": True, "cache": True, "read_only": True, "retry_time": 4}  # a person is waiting
 _RAW = {"allow_interspersed_args": False}  # every word after HOOK is for `soloncode run`
 _hook = click.argument("hook", type=click.Choice(HOOKS), metavar="HOOK")
 
 
-@click.group("hook")
-def command() -> None:
+@click.group("hook", invoke_without_command=True)
+@click.pass_context
+def command(context: click.Context) -> None:
     """Run a command from a git hook.
 
     \b
@@ -29,6 +29,8 @@ def command() -> None:
 
     HOOK is pre-commit, prepare-commit-msg, commit-msg or pre-push. SKIP=soloncode skips them all.
     """
+    if not context.invoked_subcommand:
+        out(context.get_help())
 
 
 @command.command(context_settings=_RAW)
@@ -72,8 +74,7 @@ def list_() -> None:
 
     from soloncode.hooks import install as files
 
-    folder = files.hooks_folder(find_project())
-    found = {hook: entry for hook in HOOKS if (entry := files.installed(folder, hook))}
+    found = files.installed(files.hooks_folder(find_project()))
     for hook, entry in found.items():
         out(f"{hook:<20}{plain(shlex.join(entry.words))}")
     if not found:
@@ -121,7 +122,9 @@ def _to_check(hook: str, words: tuple[str, ...], remote: str) -> tuple[tuple[str
 
 def _ask(words: tuple[str, ...], text: str, show: bool = True) -> Result | None:
     inputs.leave_commit()
-    return perform(words, _DEFAULTS, stdin=text, show=show) if text else None
+    # A GUI client shows all output in one dialog, where the steps would bury the reason.
+    quiet = not os.isatty(2) and "--verbose" not in words
+    return perform(words, {**_DEFAULTS, "quiet": quiet}, stdin=text, show=show) if text else None
 
 
 def _message(words: tuple[str, ...]) -> bytes:

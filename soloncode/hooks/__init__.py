@@ -1,0 +1,1 @@
+HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "pre-push")

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from soloncode.errors import UsageError
+from soloncode.hooks import HOOKS
 from soloncode.workspace.files import write_atomic
 from soloncode.workspace.git import git
 from soloncode.workspace.project import Project
@@ -65,6 +66,10 @@ def hooks_folder(project: Project) -> str:
         raise UsageError("this folder is not in a git repository; run `git init` first")
     answer = os.fsdecode(git("rev-parse", "--git-path", "hooks", cwd=project.root)).removesuffix("\n")
     folder = os.path.normpath(os.path.join(project.root, answer))
+    if os.path.exists(folder) and not os.path.isdir(folder):
+        raise UsageError(
+            f"git looks for hooks in {folder}, which is no folder; see `git config core.hooksPath`"
+        )
     # Husky 9 rewrites `.husky/_` at every `npm install`, and runs the user's scripts from the folder above.
     parent, name = os.path.split(folder)
     return parent if name == "_" and _is_husky(parent) else folder
@@ -80,13 +85,16 @@ def kept_path(folder: str, hook: str) -> str:
     return os.path.join(folder, hook + _KEPT)
 
 
-def installed(folder: str, hook: str) -> Installed | None:
-    path = _slot(folder, hook)
-    record = re.search(f"^{_MARK}(.*)", _content(path), re.MULTILINE)
-    try:
-        return Installed(path, **json.loads(record[1])) if record else None
-    except (ValueError, TypeError):
-        raise UsageError(f"the line `{_MARK}...` in {path} is damaged; delete that file") from None
+def installed(folder: str) -> dict[str, Installed]:
+    found = {}
+    for hook in HOOKS:
+        path = _slot(folder, hook)
+        if record := re.search(f"^{_MARK}(.*)", _content(path), re.MULTILINE):
+            try:
+                found[hook] = Installed(path, **json.loads(record[1]))
+            except (ValueError, TypeError):
+                raise UsageError(f"the line `{_MARK}...` in {path} is damaged; delete that file") from None
+    return found
 
 
 def _shell_of(path: str) -> str | None:
@@ -136,12 +144,11 @@ def _script(folder: str, hook: str, entry: Installed, earlier: str | None) -> st
 
 
 def install(folder: str, hook: str, words: Sequence[str]) -> Installed:
-    ours = installed(folder, hook)
-    entry = Installed(
-        _slot(folder, hook), list(words), ours.made_folder if ours else not os.path.isdir(folder)
-    )
+    ours = installed(folder)
+    made_folder = not os.path.isdir(folder) or any(other.made_folder for other in ours.values())
+    entry = Installed(_slot(folder, hook), list(words), made_folder)
     kept = kept_path(folder, hook)
-    foreign = not ours and os.path.lexists(entry.path)
+    foreign = hook not in ours and os.path.lexists(entry.path)
     if foreign and os.path.lexists(kept):
         raise UsageError(f"{kept} is left from an earlier install; move or delete it, then try again")
     earlier = entry.path if foreign else kept if os.path.lexists(kept) else None
@@ -159,7 +166,7 @@ def install(folder: str, hook: str, words: Sequence[str]) -> Installed:
 
 
 def uninstall(folder: str, hook: str) -> Installed | None:
-    ours = installed(folder, hook)
+    ours = installed(folder).get(hook)
     if not ours:
         return None
     if os.path.lexists(kept := kept_path(folder, hook)):
