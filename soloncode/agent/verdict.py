@@ -72,7 +72,8 @@ class Judge:
 
     @property
     def ran_commands(self) -> bool:
-        return bool(self._ran)
+        """Inline shell that went well does not count: it only gathered facts."""
+        return any(result.is_error or result.name != "inline" for _, result in self._ran)
 
     def review(self, claim: Claim) -> Outcome | str:
         """The outcome, or an objection that goes back to the model."""

@@ -48,7 +48,8 @@ def _answer(result: Result) -> None:
 
 def describe(call: ToolCall, width: int = 200) -> str:
     subject = next((call.input[key] for key in ("command", "pattern", "path") if key in call.input), "")
-    return one_line(f"{call.name} {str(subject)[:2000]}", width)
+    # Inline shell is the file's own text, and often long: its start is enough to know it by.
+    return one_line(f"{call.name} {str(subject)[:2000]}", min(width, 70) if call.name == "inline" else width)
 
 
 def problem(result: ToolResult, width: int = 200) -> str:
