@@ -137,6 +137,13 @@ def test_options_typed_into_the_page_are_only_text(solon, model, web, start):
     assert not outside.exists()
 
 
+def test_lines_pasted_below_a_command_stay_whole(solon, model, web):
+    solon.command("say", "[$1] [$2] [$3]")
+    model.script(finish("[half a pair](http://x/\ud800)"))
+    assert web.result('/say a "b c"\n  if "x":\n\ty')["status"] == "passed"
+    assert json.dumps('[a] [b c] [  if "x":\n\ty]')[1:-1] in json.dumps(model.requests[0])
+
+
 def test_bad_and_oversize_input_starts_nothing(web):
     bodies = ["", "[", "[]", "{}", "[" * 50_000, b"\xff", '{"input": "\\ud800"}']
     bodies += [{"input": value} for value in (" ", 5, None, ["x"], "a\0b")]

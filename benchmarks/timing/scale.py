@@ -5,7 +5,9 @@ import os
 import shutil
 from functools import partial
 
-from timing.bench import ANSWER, require
+from scripted import bash, finish, slow
+
+from timing.bench import ANSWER, Place, require
 from timing.table import Row, within
 
 CLICK = '`python -c "import click"`'
@@ -45,22 +47,27 @@ def commands(bench):
     yield Row("One turn, 1,000 commands", many, "5 commands", few, within(1.1))
 
 
+def _edit(place, wait):
+    place.play(slow(wait, bash("echo more >> README.md")), finish(ANSWER))
+    # Only the snapshot can know what a shell command changed.
+    return place.cli("run", "--output-format", "json", "/hello", "x", expect='"files_changed": ["README.md"]')
+
+
 def _beside_small(bench, large, name):
     small = bench.place()
-    for measure, options, goal in (
-        ("One turn", {}, within(1.1)),
-        ("A shell turn", {"shell": 1}, None),
-        ("A shell turn, slow model", {"shell": 1, "wait": 1}, None),
+    for measure, case, goal in (
+        ("One turn", Place.task, within(1.1)),
+        ("A shell edit", partial(_edit, wait=0), None),
+        ("A shell edit, slow model", partial(_edit, wait=1), None),
     ):
-        ours, baseline = bench.medians(partial(large.task, **options), partial(small.task, **options))
+        ours, baseline = bench.medians(partial(case, large), partial(case, small))
         yield Row(f"{measure}, {name}", ours, "2 files", baseline, goal)
-    require(any(large.state.glob("projects/*/snapshots/*")), "no snapshot was taken")
 
 
 def files(bench):
     """Many files.
 
-    A shell turn needs the snapshot, which can overlap the 1 s that the slow model takes to reply.
+    An edit needs the snapshot, which can overlap the 1 s that the slow model takes to reply.
     """
     for count in (5_000, 50_000):
         place = bench.place()
@@ -74,7 +81,8 @@ def files(bench):
 def untracked(bench):
     """A large untracked file.
 
-    Its bytes are random. The slow model takes 1 s for its first reply.
+    Its bytes are random. The smaller file is copied; the larger is over the size that a snapshot keeps.
+    The slow model takes 1 s for its first reply.
     """
     for size in (25, 250):
         place = bench.place()

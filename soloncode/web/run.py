@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import signal
 import sys
 import tempfile
 import threading
@@ -35,7 +36,9 @@ class Run:
         self._loop = asyncio.get_running_loop()
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115
         argv = [sys.executable, "-P", "-m", "soloncode", "run", "--output-format", "stream-json", "--quiet"]
-        argv += ["--from-web", "--no-stdin", *options, "--", text]
+        # A command's first line is split into arguments. What is pasted below it stays whole, as the last.
+        words = text.split("\n", 1) if text.startswith("/") else [text]
+        argv += ["--from-web", "--no-stdin", *options, "--", *words]
         self._child = process.start(argv, stdin=process.DEVNULL, stdout=process.PIPE, stderr=self._stderr)
         threading.Thread(target=self._read, daemon=True).start()
 
@@ -93,17 +96,24 @@ class Run:
         """Stands in for the result of a process that printed none."""
         self._stderr.seek(0)
         last_line = self._stderr.read().decode(errors="replace").strip().rpartition("\n")[2]
-        if code < 0 or code > 128:
-            failure: Failure = Interrupted(abs(code) % 128)
+        number = -code if code < 0 else code - 128
+        if number in list(signal.Signals):
+            failure: Failure = Interrupted(number)
         else:
             failure = Failure(one_line(last_line, 500) or f"the run exited with {code} and gave no result")
-        return Result(**dict.fromkeys(Result._fields))._replace(  # type: ignore[arg-type]
+        return Result(
             status=failure.status,
             exit_code=failure.exit_code,
             is_error=True,
+            result=None,
+            structured_output=None,
             error=str(failure),
+            command=None,
+            model=None,
+            session_id=None,
             num_turns=0,
             duration_ms=round((time.time() - self.time) * 1000),
             usage={},
+            total_cost_usd=None,
             files_changed=[],
         )

@@ -48,7 +48,7 @@ def transcript(project: Project, session_id: str, ours: Sequence[Run]) -> list[J
 
 
 def _without_result(project: Project, session_id: str) -> str:
-    return "running" if journal.is_running(project, session_id) else "crashed"
+    return "running" if journal.is_running(project, session_id) else "unfinished"
 
 
 def summaries(project: Project, ours: Sequence[Run]) -> list[Json]:

@@ -9,7 +9,7 @@ from soloncode import events
 from soloncode.events import Event, Json
 from soloncode.text import plain
 
-MAX_MARKDOWN = 200_000  # characters; longer text is shown whole, unformatted
+MAX_MARKDOWN = 100_000  # characters; longer text is shown whole, unformatted
 
 
 class _Markdown(MarkdownIt):
@@ -27,7 +27,8 @@ def _adapt(state: StateCore) -> None:
                 token.attrs |= {"target": "_blank", "rel": "noopener noreferrer"}
 
 
-_markdown = _Markdown("js-default", {"html": False}).disable("image")
+# A reference link repeats its URL at each use, so a short answer could become gigabytes of HTML.
+_markdown = _Markdown("js-default", {"html": False}).disable(["image", "reference"])
 _markdown.core.ruler.push("adapt", _adapt)
 
 

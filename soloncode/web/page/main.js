@@ -2,7 +2,7 @@
 import * as api from "./api.js";
 import { Completion, describe } from "./completion.js";
 import { $, el } from "./dom.js";
-import { RunView } from "./run.js";
+import { LABELS, RunView } from "./run.js";
 
 const input = $("input");
 const completion = new Completion(input);
@@ -11,6 +11,7 @@ const session = () => decodeURIComponent(location.hash.slice(1));
 let live = null; // { id, view } of the shown session's run, while it lasts
 let stream = new AbortController();
 let sending = false;
+let poll;
 
 // Runs an action, and shows what goes wrong above the input.
 const reporting = (action) => async (event) => {
@@ -115,7 +116,8 @@ const stop = () => live && api.post(`runs/${live.id}/stop`);
 function when(time) {
   const date = new Date(time * 1000);
   const today = date.toDateString() === new Date().toDateString();
-  return date.toLocaleString([], { hour: "numeric", minute: "2-digit", ...(today || { month: "short", day: "numeric" }) });
+  const day = today ? {} : { month: "short", day: "numeric" };
+  return date.toLocaleString([], { ...day, hour: "numeric", minute: "2-digit" });
 }
 
 async function loadHistory() {
@@ -123,12 +125,18 @@ async function loadHistory() {
   document.title = `${project} · soloncode`;
   $("project").textContent = project;
   const links = sessions.map(({ id, input, status, time }) => {
-    const link = el(`a.${status}`, el("span.mark"), el("span.title", input), el("small", `${status} · ${when(time)}`));
+    const detail = el("small", `${LABELS[status]} · ${when(time)}`);
+    const link = el(`a.${status}`, el("span.mark"), el("span.title", input), detail);
     link.href = `#${encodeURIComponent(id)}`;
     if (id === session()) link.setAttribute("aria-current", "page");
     return link;
   });
+  const focused = document.activeElement.closest("#sessions a")?.href;
   $("sessions").replaceChildren(...(links.length ? links : [el("p", "No runs in this project yet.")]));
+  links.find((link) => link.href === focused)?.focus();
+  clearTimeout(poll);
+  const elsewhere = sessions.some(({ id, status }) => status === "running" && !(live && id === session()));
+  if (elsewhere) poll = setTimeout(reporting(loadHistory), 3000);
 }
 
 function showHistory(shown) {
@@ -137,7 +145,9 @@ function showHistory(shown) {
 }
 
 async function loadCommands() {
-  completion.commands = await api.get("commands");
+  const commands = await api.get("commands");
+  if (JSON.stringify(commands) === JSON.stringify(completion.commands)) return; // keeps the selection
+  completion.commands = commands;
   const order = ["project", "user", "bundled"];
   const starters = order.flatMap((source) => completion.commands.filter((command) => command.source === source));
   const buttons = starters.slice(0, 6).map((command) => {

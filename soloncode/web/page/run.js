@@ -1,7 +1,15 @@
 // One run, drawn from its events. A live run and one from the journal look the same.
 import { el } from "./dom.js";
 
-const LABELS = { passed: "Passed", failed: "Failed", error: "Error", limit: "Limit reached", interrupted: "Stopped" };
+export const LABELS = {
+  running: "Running",
+  passed: "Passed",
+  failed: "Failed",
+  error: "Error",
+  limit: "Limit reached",
+  interrupted: "Stopped",
+  unfinished: "No result",
+};
 
 const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 const dollars = (cost) => (cost > 0 && cost < 0.0001 ? "<$0.0001" : `$${cost.toFixed(cost < 0.1 ? 4 : 2)}`);
@@ -30,9 +38,13 @@ function diff(text) {
 
 function step({ name, input }) {
   const subject = String(input.command ?? input.pattern ?? input.path ?? JSON.stringify(input));
-  const summary = el("summary", el("span.mark"), el("b", name), el("code", subject), el("span.note"));
-  const shortened = subject.length > 30 || subject.includes("\n");
-  return el("details.step.running", summary, shortened && !input.path && el("pre.subject", subject));
+  const code = el("code", subject);
+  const node = el("details.step.running", el("summary", el("span.mark"), el("b", name), code, el("span.note")));
+  const whole = el("pre.subject", subject);
+  node.ontoggle = () => {
+    if (code.scrollWidth > code.clientWidth || subject.includes("\n")) node.firstChild.after(whole);
+  };
+  return node;
 }
 
 function finishStep(node, result) {
@@ -62,7 +74,8 @@ export class RunView {
   #calls = new Map();
   #model = el("span.model");
   #steps = el("div.steps");
-  #outcome = el("div.outcome.running", el("div.verdict", el("span.mark"), el("strong", "Running")));
+  #inline = el("details.inline", el("summary"));
+  #outcome = el("div.outcome.running", el("div.verdict", el("span.mark"), el("strong", LABELS.running)));
 
   constructor(input) {
     this.#outcome.setAttribute("role", "status");
@@ -80,7 +93,7 @@ export class RunView {
         this.#steps.append(markdown(event.html));
         break;
       case "tool_call":
-        this.#calls.set(event.id, this.#steps.appendChild(step(event)));
+        this.#calls.set(event.id, this.#folderFor(event).appendChild(step(event)));
         break;
       case "tool_result":
         finishStep(this.#calls.get(event.id) ?? this.#steps.appendChild(step({ ...event, input: {} })), event);
@@ -95,7 +108,7 @@ export class RunView {
         this.#end(
           event.status,
           facts(event),
-          event.error && el("p.reason", event.error),
+          event.error && event.status !== "interrupted" && el("p.reason", event.error),
           event.html && markdown(event.html),
           event.files_changed.length > 0 &&
             el("p.files", "Changed", ...event.files_changed.map((path) => el("code", path))),
@@ -108,10 +121,17 @@ export class RunView {
     this.#end("unfinished", why);
   }
 
+  // The shell commands inside a command file share one fold, so that the model's own steps stand out.
+  #folderFor({ name }) {
+    if (name !== "inline") return this.#steps;
+    this.#inline.firstChild.textContent = count(this.#inline.children.length, "inline shell command");
+    return this.#inline.parentNode ? this.#inline : this.#steps.appendChild(this.#inline);
+  }
+
   #end(status, detail, ...body) {
     this.ended = true;
     for (const node of this.#calls.values()) node.classList.replace("running", "unfinished");
-    const label = el("strong", LABELS[status] ?? "No result");
+    const label = el("strong", LABELS[status]);
     this.#outcome.className = `outcome ${status}`;
     this.#outcome.replaceChildren(
       el("div.verdict", el("span.mark"), label, el("span.facts", detail)),
