@@ -58,5 +58,11 @@ def serve(name: str, notice: Callable[[str], None]) -> Server:
 
 def adapt(request: Json) -> Json:
     """Hold a small model to what it can do: one well-formed tool call a turn, chosen without chance."""
-    held = {"tool_choice": "required", "parallel_tool_calls": False} if request.get("tools") else {}
-    return {"temperature": 0, "max_tokens": 1024} | request | held
+    request = {"temperature": 0, "max_tokens": 1024} | request
+    if request.get("tools"):
+        request |= {"tool_choice": "required", "parallel_tool_calls": False}
+        if request["model"] == "local":
+            # llama.cpp's grammar allows any prose before the call, and SmolLM3 then invents whole sessions.
+            # So its reply is begun for it. Other models have other markers.
+            request["messages"] = [*request["messages"], {"role": "assistant", "content": "<tool_call>\n"}]
+    return request

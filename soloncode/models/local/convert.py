@@ -24,7 +24,7 @@ def convert(fetch: Callable[[str], str], target: Path) -> None:
 
     config = read("config.json")
     shard_of = read("model.safetensors.index.json")["weight_map"]
-    shards = {shard: safe_open(fetch(shard), "numpy") for shard in sorted(set(shard_of.values()))}
+    shards: Json = {shard: safe_open(fetch(shard), "numpy") for shard in sorted(set(shard_of.values()))}
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.SMOLLM3, config["num_hidden_layers"])
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
 
