@@ -179,7 +179,8 @@ def web(bench):
     def together(way, count):
         place.play(*[finish(ANSWER)] * count)
         took, outputs = stopwatch(lambda: way(count))
-        require(all(ANSWER in output for output in outputs), f"a run gave no answer: {outputs}")
+        for output in outputs:
+            require(ANSWER in output, f"a run gave no answer: {output[-1000:]}")
         return took
 
     click, started = bench.medians(place.import_click, start)
