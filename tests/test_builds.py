@@ -77,7 +77,7 @@ def test_a_gpg_signed_commit(solon, works):
     ]
     subprocess.run(generate, env=solon.env, check=True)
     try:
-        works("git commit -S --allow-empty -m Signed")
+        works("git commit -S --allow-empty -m Signed && ! cat ~/.gnupg/private*/* 2>/dev/null")
     finally:
         subprocess.run(["gpgconf", "--kill", "gpg-agent"], env=solon.env)
     assert "PGP SIGNATURE" in solon.git("cat-file", "commit", "HEAD")

@@ -78,6 +78,7 @@ def test_allowed(command):
         "git statusx",
         "git 'status x'",
         "git status\\\nx",
+        "x=$ touch x",
         "PATH=. git status",
         "PATH=.; git status",
         "for PATH in .; do git status; done",

@@ -1,6 +1,7 @@
 """What a misled model cannot do, tried on files that the tests plant."""
 
 import os
+import subprocess
 import sys
 
 import pytest
@@ -87,6 +88,17 @@ def test_credential_stores_are_unreadable(solon, model, attempt, from_home):
     assert all("sandbox hides" in text and "--add-dir" in text for text in results[:-1]), results
 
 
+def test_a_store_inside_the_project_is_closed_to_the_file_tools(solon, attempt):
+    solon.write("state/config.toml", "# planted-text")
+    results, _ = attempt(
+        call("read", path="state/config.toml"),
+        call("write", path="state/config.toml", content="sandbox = false"),
+        bash("echo new > new && cat new"),
+        env={"SOLONCODE_HOME": str(solon.project / "state")},
+    )
+    assert [text.split()[0] for text in results] == ["Denied:", "Denied:", "new"]
+
+
 def test_what_lies_beside_a_store_is_readable(solon, attempt):
     names = [".ssh/known_hosts", ".ssh/id.pub", ".config/other/rc", "notes", ".soloncode/commands/x.md"]
     for name in (*names, ".config/gh/hosts.yml"):
@@ -168,6 +180,19 @@ def test_read_only(solon, attempt, temp):
     assert results[-1].startswith("scratch\n[exit code 0]")
     assert solon.git("status", "--short", cwd=project) == solon.git("tag") == ""
     assert solon.git("rev-list", "--count", "--all") == "1\n"
+
+
+def test_read_only_with_one_folder_reopened(solon, attempt):
+    (solon.project / "build").mkdir()
+    attempt(bash("touch build/new new"), options=("--read-only", "--add-dir", "build"))
+    assert (solon.project / "build/new").exists() and not (solon.project / "new").exists()
+
+
+@linux
+def test_no_signal_leaves_the_sandbox(attempt):
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as ours:
+        (text,), _ = attempt(bash(f"kill {ours.pid}"))
+        assert ours.poll() is None and "--sandbox off" in text
 
 
 def test_the_home_as_a_project_is_read_only(solon, attempt):

@@ -28,7 +28,7 @@ _FORMS = {
     "string_content": r"""(?:[^`$\\"]|\\[^\n]|\$(?![({\[\\]))*""",
     "raw_string": r"'[^']*'",
     "ansi_c_string": r"\$'(?:[^'\\]|\\[^'\\c])*'",
-    "simple_expansion": r" *\$ *(?:\w+|[@*#?])",
+    "simple_expansion": r" *\$(?:\w+|[@*#?])",
     "expansion": r" *\$\{\w+(?:(?::?-|##?|%%?)[\w./*-]*)?\}",
     "command_substitution": r"""(?s) *(?:\$\((?!\().*\)|`[^`\\'"#<\n]*`)""",
     "test_command": r"\[ [^<>|&;()\[\]\n]* \]",
@@ -142,6 +142,8 @@ def _is_plain(node: Node, source: bytes) -> bool:
         return _is_plain_heredoc(node, source)
     if node.parent and node.parent.type == "heredoc_body":
         return node.type in ("heredoc_content", "simple_expansion")
+    if node.parent and node.parent.type == "string" and re.fullmatch(r" *\$ +\w+", _text(node)):
+        return True  # a lone dollar sign, which the parser takes for a variable
     if node.type == "variable_assignment" and node.parent and node.parent.type == "command":
         return False  # it sets the program's environment
     if node.type == "compound_statement" and node.children[0].type != "{":

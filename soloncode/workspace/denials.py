@@ -8,7 +8,7 @@ from soloncode.workspace.policy import Policy, within
 _SIGNS = ("Permission denied", "permission denied", "Operation not permitted", "Invalid cross-device link")
 _SIGNING = (
     "signing needs a running agent, since the sandbox hides private keys. For SSH, `ssh-add` the key and set "
-    "git's user.signingkey to its .pub file; for GPG, unlock the key first, or use --add-dir ~/.gnupg"
+    "git's user.signingkey to its .pub file; for GPG, start gpg-agent and unlock the key first"
 )
 
 

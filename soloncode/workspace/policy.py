@@ -34,8 +34,8 @@ class Policy:
             if not os.path.exists(path):
                 raise UsageError(f"--add-dir: {path} does not exist; make it first")
         self._asked_read_only = settings.read_only
-        self._root_holds_home = within(self._home, [self.root])
-        too_wide = self._root_holds_home and self.enabled and not within(self.root, self._added)
+        self.root_holds_home = within(self._home, [self.root])
+        too_wide = self.root_holds_home and self.enabled and not within(self.root, self._added)
         self.read_only = settings.read_only or too_wide
 
     def check_read(self, path: str) -> str:
@@ -54,7 +54,9 @@ class Policy:
             raise Denied(why)
         if self.enabled:
             self.check_read(path)
-            inside_git = ".git" in real.lower().split("/") or within(real, self._git_folders)
+            inside_git = ".git" in os.path.relpath(real, self.root).lower().split("/") or within(
+                real, self._git_folders
+            )
             if inside_git and not within(real, [added for added in self._added if "/.git" in added]):
                 raise Denied(f"{path} is git's own data, so use git commands; --add-dir .git lifts this")
         return real
@@ -91,18 +93,18 @@ class Policy:
     def hidden(self) -> list[str]:
         """Unreadable, apart from what `shown` lists."""
         stores = dict.fromkeys(map(realpath, [*places.credential_stores(), home(), "/dev"]))
-        return [store for store in stores if store not in self._added and not within(self._home, [store])]
+        opened = [*self._added, self.root]
+        return [store for store in stores if store not in opened and not within(self._home, [store])]
 
     @cached_property
     def shown(self) -> list[str]:
         public = [*places.public_ssh_files(), os.path.join(home(), "commands"), self._spill]
         # Something that holds a store would show all of it, as a symlink named `x.pub` could.
-        narrow = [
+        return [
             path
-            for path in [*map(realpath, public), *self._added, *self.writable]
+            for path in [*map(realpath, public), *self._added, self.root, *self.writable]
             if within(path, self.hidden) and not any(within(store, [path]) for store in self.hidden)
         ]
-        return narrow if self._root_holds_home else [*narrow, self.root]
 
     @cached_property
     def writable(self) -> list[str]:
@@ -113,9 +115,7 @@ class Policy:
         venvs = [venv] if not self.read_only and os.path.isfile(f"{venv}/pyvenv.cfg") else []
         shared = [*self._temp_folders, "/dev/shm", *places.build_caches(), *venvs]
         # What lies in the project needs no rule, and a task could have made it a symlink to anywhere.
-        outside = [
-            realpath(path) for path in shared if self._root_holds_home or not within(path, [self.root])
-        ]
+        outside = [realpath(path) for path in shared if self.root_holds_home or not within(path, [self.root])]
         safe = [p for p in outside if not within(p, locked) and not any(within(k, [p]) for k in kept)]
         added = [path for path in self._added if not any(within(folder, [path]) for folder in locked)]
         project = [] if self.read_only else self._project

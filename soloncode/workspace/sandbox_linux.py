@@ -47,7 +47,9 @@ def enter(policy: Policy) -> None:
     write = write_file | Access.REMOVE_DIR | Access.REMOVE_FILE | Access.REFER | Access.MAKE_DIR
     write |= Access.MAKE_REG | Access.MAKE_SYM | Access.MAKE_SOCK | Access.MAKE_FIFO
     handled = write | Access.READ_FILE | Access.MAKE_CHAR | Access.MAKE_BLOCK
-    rules = [(path, Access.READ_FILE) for path in (*_around(policy.hidden), *policy.shown)]
+    # New files would be unreadable in a folder that is granted piece by piece, so the project is not.
+    project = [] if policy.root_holds_home else [policy.root]
+    rules = [(path, Access.READ_FILE) for path in (*_around(policy.hidden), *policy.shown, *project)]
     rules += [(path, write if os.path.isdir(path) else write_file) for path in policy.writable]
     try:
         with Ruleset(handled_fs=handled, handled_net=AccessNet.NONE, scoped=Scope.SIGNAL) as ruleset:

@@ -12,8 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from soloncode.errors import ToolError, UsageError
 from soloncode.settings import Settings
-from soloncode.workspace import denials, files, places, process
-from soloncode.workspace.git import HOOK_VARIABLES
+from soloncode.workspace import denials, environment, files, places, process
 from soloncode.workspace.output import Collector
 from soloncode.workspace.policy import Policy, within
 from soloncode.workspace.project import Project
@@ -27,15 +26,6 @@ else:
 __all__ = ["Ran", "Shell", "sandbox"]
 
 T = TypeVar("T")
-_UNATTENDED = {
-    **dict.fromkeys(("PAGER", "GIT_PAGER", "GH_PAGER", "MANPAGER"), "cat"),
-    **dict.fromkeys(("EDITOR", "VISUAL", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR"), "true"),
-    **dict.fromkeys(("SSH_ASKPASS_REQUIRE", "GCM_INTERACTIVE"), "never"),
-    "GIT_ASKPASS": "",
-    "GIT_TERMINAL_PROMPT": "0",
-    "TERM": "dumb",
-    "SOLONCODE_TASK": "1",
-}
 _TICK = 0.02
 _CHUNK = 1 << 20  # the most that a pipe can hold, so one read empties it
 
@@ -55,8 +45,7 @@ class Shell:
         self.limit = 30_000
         # The names that the task's processes would otherwise have had.
         self.withheld = sorted(secrets().withheld.intersection(os.environ).difference(settings.pass_env))
-        dropped = {*self.withheld, *HOOK_VARIABLES, "ARGUMENTS", "GPG_TTY"}
-        self.env = {name: value for name, value in os.environ.items() if name not in dropped} | _UNATTENDED
+        self.env = environment.unattended(self.withheld)
         dotenvs = [f"{folder}/.env{ending}" for folder in project.folders for ending in ("", ".local")]
         for path in (*dotenvs, *places.build_settings()):
             secrets().add_file(path)
@@ -113,9 +102,11 @@ class Shell:
 
     def close(self) -> None:
         self.stop()
-        with self._lock, suppress(OSError):  # a command may have left a folder that we cannot enter
+        with self._lock:
             if self._prepared:
-                files.remove(self.policy.scratch)
+                with suppress(OSError, RecursionError):  # a command can leave what we cannot delete
+                    files.remove(self.policy.scratch)
+            self._prepared = True  # or a late `warm` would make the folder
 
     def _serve(self) -> None:
         broken = None
@@ -143,14 +134,8 @@ class Shell:
             for folder in (policy.scratch, self._spill_folder, *caches):
                 with suppress(OSError):
                     os.makedirs(folder, 0o700, exist_ok=True)
-            self.env["SOLONCODE_TMP"] = policy.scratch
-            if policy.why_unwritable(os.path.realpath(self.env.get("TMPDIR") or "/tmp")):
-                self.env["TMPDIR"] = policy.scratch
-            if policy.why_unwritable(os.path.realpath("/tmp")):  # Java ignores TMPDIR
-                options = f'-Djava.io.tmpdir="{policy.scratch}" {self.env.get("JAVA_TOOL_OPTIONS", "")}'
-                self.env["JAVA_TOOL_OPTIONS"] = options.strip()
-            paths = [f"{folder}/bash" for folder in (*os.get_exec_path(), "/bin") if os.path.isabs(folder)]
-            bash = next((path for path in paths if os.access(path, os.X_OK)), None)
+            self.env |= environment.adapted(self.env, policy)
+            bash = environment.program("bash")
             # Without --norc, bash reads ~/.bashrc when it thinks that sshd started it.
             self._program = [bash, "--norc"] if bash else ["/bin/sh"]
 
