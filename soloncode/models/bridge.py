@@ -1,11 +1,15 @@
 """The only module that imports litellm. It runs in the helper process, and answers `relay.py`."""
 
+import importlib
+import re
+import sys
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import urlsplit
 
 import httpx
 import litellm
+import pydantic
 
 from soloncode.events import Json
 from soloncode.models.providers import CLOUDS, CONNECT_TIME
@@ -16,6 +20,7 @@ litellm.modify_params = True  # Bedrock rejects a history with tool calls unless
 
 def answer(call: Json) -> Iterator[tuple[str, Any]]:
     """Chunks, then one last message: "done", or what went wrong."""
+    stream = None
     try:
         if problem := _unusable(call):
             yield "usage", problem
@@ -25,7 +30,31 @@ def answer(call: Json) -> Iterator[tuple[str, Any]]:
             yield "chunk", chunk.model_dump(exclude_none=True)
         yield _ending(stream)
     except Exception as error:
-        yield _explain(error, call)
+        yield _explain(error, call, began=stream is not None)
+
+
+def loaded() -> set[str]:
+    """Names for what is made on first use, and costs more than a request: modules and pydantic's schemas."""
+    names, classes = set(sys.modules), [pydantic.BaseModel]
+    while classes:
+        kind = classes.pop()
+        classes += kind.__subclasses__()
+        if kind.__pydantic_complete__:
+            names.add(f"{kind.__module__}:{kind.__name__}")
+    return names
+
+
+def preload(name: str) -> None:
+    module, _, kind = name.partition(":")
+    found = importlib.import_module(module)
+    if kind:
+        getattr(found, kind).model_rebuild()
+
+
+def preload_tables() -> None:
+    """Both are cached, the certificates by their file: a run with its own SSL_CERT_FILE gets its own."""
+    importlib.import_module("litellm.utils").get_bundled_model_cost_map()
+    importlib.import_module("litellm.llms.custom_httpx.http_handler").get_ssl_configuration()
 
 
 def _unusable(call: Json) -> str | None:
@@ -55,12 +84,14 @@ def _ending(stream: Any) -> tuple[str, Any]:
     return "fault", ["the reply was cut short", True]
 
 
-def _explain(error: BaseException, call: Json) -> tuple[str, Any]:
+def _explain(error: BaseException, call: Json, began: bool) -> tuple[str, Any]:
     """litellm's exceptions blur the status and the body, so look for what caused them."""
     causes = [error]
     while (cause := causes[-1].__cause__ or causes[-1].__context__) and cause not in causes:
         causes.append(cause)
     place = urlsplit(call["url"] or "").netloc.rpartition("@")[2] or call["provider"]
+    text = re.sub(r"^([\w.]+(Error: |Error - |Exception - ))+", "", str(error))
+    text = re.split(r" Original exception: |\nTraceback ", text)[0]
     for cause in causes:
         if isinstance(cause, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError):
             return "unreachable", [place, str(cause)]
@@ -70,6 +101,10 @@ def _explain(error: BaseException, call: Json) -> tuple[str, Any]:
             return "fault", [f"the connection to {place} broke ({type(cause).__name__})", True]
         if isinstance(cause, httpx.HTTPStatusError):
             response = cause.response
-            return "http", [response.status_code, response.text, dict(response.headers)]
-    headers = getattr(error, "litellm_response_headers", None) or {}
-    return "http", [getattr(error, "status_code", 400), str(error), dict(headers)]
+            body = response.text if hasattr(response, "_content") else text
+            return "http", [response.status_code, body, dict(response.headers)]
+    status = getattr(error, "status_code", 500)
+    if began or (400 <= status < 500 and status != 401):
+        return "http", [status, text, {}]
+    # Nothing was sent: a package or a credential is missing. litellm calls that a 500, as if time could help.
+    return "fault", [text, False]

@@ -5,7 +5,7 @@ from contextlib import closing, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Protocol
 
-from soloncode.errors import ProviderError, TooLong
+from soloncode.errors import ProviderError, TooLong, UsageError
 from soloncode.events import Events, Json, Reply
 from soloncode.models import request
 from soloncode.models.faults import Fault, Overflow
@@ -34,7 +34,8 @@ class Client:
             from soloncode.models import cache
 
             self._cache = cache.Cache(cache_folder, events.mask)
-        # These load while the caller prepares the prompt, and Ollama's window must be known before it.
+        # litellm loads while the prompt is prepared, the embedded model before the time limit starts, and
+        # Ollama now so that its window is known. The cache may make the first two needless.
         if model.is_ollama or (model.route != "direct" and not settings.cache):
             with suppress(Fault):  # the first request meets it again, with retries and a fallback
                 self._connect()
@@ -70,7 +71,10 @@ class Client:
             self._events.notice(f"{self.model.name}: {fault}; switching to {self._fallback.name}")
         self.close()
         self.model, self._fallback = self._fallback, None
-        return self._ask(request.portable(messages), build)
+        try:
+            return self._ask(request.portable(messages), build)
+        except UsageError as error:  # too late for exit 2, which says that nothing was sent
+            raise ProviderError(str(error)) from None
 
     def _first_accepted(self, bodies: list[Json]) -> Reply:
         try:

@@ -42,24 +42,18 @@ class Direct:
         self._connection.close()
 
 
-class Embedded:
-    """The direct route to the embedded model, which loads from the moment that this is made."""
+class Embedded(Direct):
+    """The direct route to the embedded model, which is fetched and loaded here."""
 
     def __init__(self, model: Model, notice: Callable[[str], None]) -> None:
         from soloncode.models.local import serve
 
-        self._model, self._server = model, serve(model.target, notice)
-        self._direct: Direct | None = None
-
-    def chunks(self, body: Json) -> Generator[Json, None, None]:
-        if not self._direct:
-            loaded = self._model._replace(base_url=self._server.base_url, key=self._server.key)
-            self._direct = Direct(loaded, stall_time=None)  # a CPU reads a long prompt in silence
-        return self._direct.chunks(body)
+        self._server = serve(model.target, notice)
+        loaded = model._replace(base_url=self._server.base_url, key=self._server.key)
+        super().__init__(loaded, stall_time=None)  # a CPU reads a long prompt in silence
 
     def close(self) -> None:
-        if self._direct:
-            self._direct.close()
+        super().close()
         self._server.close()
 
 

@@ -6,7 +6,6 @@ so that no run's keys or settings ever enter the one that stays.
 
 import gc
 import hmac
-import importlib
 import json
 import os
 import select
@@ -35,9 +34,11 @@ def serve(channel: socket.socket, token: str) -> None:
     os.chdir(greeting["cwd"])
 
     def answer(line: bytes) -> None:
-        with suppress(OSError):
+        try:
             for message in bridge.answer(json.loads(line)):
                 channel.sendall(json.dumps(message, default=str).encode() + b"\n")
+        except BaseException:
+            os._exit(1)  # or the run would wait for a reply that never comes
 
     for line in lines:
         threading.Thread(target=answer, args=(line,), daemon=True).start()
@@ -48,6 +49,7 @@ def reside(listener: socket.socket, path: str, idle_time: float) -> None:
     with open(os.path.join(os.path.dirname(path), "token")) as file:
         token = file.read()
     inbox, outbox = socket.socketpair(type=socket.SOCK_DGRAM)
+    known = bridge.loaded()
     wanted: list[str] = []
     last_use, created = time.monotonic(), os.stat(path).st_ctime_ns
     while time.monotonic() - last_use < idle_time and os.stat(path).st_ctime_ns == created:
@@ -57,22 +59,25 @@ def reside(listener: socket.socket, path: str, idle_time: float) -> None:
             with listener.accept()[0] as channel:
                 if os.fork() == 0:
                     listener.close()
-                    _child(channel, token, outbox)
+                    _child(channel, token, outbox, known)
         elif ready:
             last_use = time.monotonic()
-            wanted += inbox.recv(1 << 20).decode().split()
+            new = set(inbox.recv(1 << 20).decode().split()) - known
+            known |= new
+            wanted += new
         elif wanted:
             with suppress(Exception):
-                importlib.import_module(wanted.pop())
+                bridge.preload(wanted.pop())
+                bridge.preload_tables()
+            gc.freeze()
 
 
-def _child(channel: socket.socket, token: str, outbox: socket.socket) -> NoReturn:
-    """Tells the parent which modules it had to import, so that the next run finds them loaded."""
+def _child(channel: socket.socket, token: str, outbox: socket.socket, known: set[str]) -> NoReturn:
+    """Tells the parent what it had to load, so that the next run finds it ready."""
     try:
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-        known = set(sys.modules)
         serve(channel, token)
-        outbox.send(" ".join(sys.modules.keys() - known).encode(), socket.MSG_DONTWAIT)
+        outbox.send(" ".join(bridge.loaded() - known).encode(), socket.MSG_DONTWAIT)
     finally:
         os._exit(0)
 

@@ -15,6 +15,7 @@ from soloncode.models import faults, launch
 from soloncode.models.faults import Fault
 from soloncode.models.model import Model
 from soloncode.models.request import encode
+from soloncode.text import one_line
 
 _LOAD_TIME = 60  # on top of the stall time, which litellm enforces itself
 
@@ -23,11 +24,12 @@ class Relay:
     def __init__(self, model: Model, stall_time: float) -> None:
         self._model, self._stall_time = model, stall_time
         self._link: tuple[socket.socket, BufferedReader] | None = None
+        self._greeting = b""
         self._connect()
 
     def chunks(self, body: Json) -> Generator[Json, None, None]:
         model, in_step = self._model, False
-        call = {"provider": model.provider, "url": model.base_url, "key": model.key}
+        call: Json = {"provider": model.provider, "url": model.base_url, "key": model.key}
         call |= {"own_server": model.own_server, "stall_time": self._stall_time, "body": body}
         try:
             channel, lines = self._link or self._connect()
@@ -47,7 +49,7 @@ class Relay:
                     raise faults.from_response(*value)
                 if kind == "unreachable":
                     raise faults.unreachable(*value)
-                raise Fault(*value)
+                raise Fault(one_line(value[0], 400), retry=value[1])
         except OSError:
             pass
         finally:

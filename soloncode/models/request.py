@@ -9,7 +9,7 @@ _BREAKPOINT = {"type": "ephemeral"}
 
 
 def build(model: Model, messages: list[Json], extra: Json) -> Json:
-    name = model.target if model.route == "litellm" else model.target.partition("/")[2] or model.target
+    name = model.target.partition("/")[2] if model.route == "direct" else model.target
     body = {"model": name, "stream": True, "stream_options": {"include_usage": True}} | model.params | extra
     if model.provider == "deepseek" and "-chat" not in model.target:
         # In thinking mode DeepSeek rejects an assistant message without reasoning, such as another model's.
@@ -51,7 +51,7 @@ def portable(messages: list[Json]) -> list[Json]:
     """Without the reasoning and signatures that only the model that wrote them accepts."""
     result = []
     for message in messages:
-        kept = {key: message[key] for key in ("role", "content", "tool_call_id") if key in message}
+        kept: Json = {key: message[key] for key in ("role", "content", "tool_call_id") if key in message}
         if calls := message.get("tool_calls"):
             kept["tool_calls"] = [{key: call[key] for key in ("id", "type", "function")} for call in calls]
         result.append(kept)
