@@ -114,6 +114,12 @@ def test_errors_have_outputs_and_one_annotation(model, action):
         assert annotation.startswith("::error ") and hint in annotation
 
 
+def test_the_action_fits_the_published_schema():
+    check = [sys.executable, "-m", "check_jsonschema", "--builtin-schema", "vendor.github-actions"]
+    done = subprocess.run([*check, ROOT / "action.yml"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
+
+
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint")
 def test_actionlint_accepts_the_action_and_the_manuals_workflow(solon):
     solon.write("action.yml", (ROOT / "action.yml").read_text())

@@ -1,4 +1,4 @@
-"""The default sandbox lets real tools do real work. SOLONCODE_SLOW=1 adds the slower ones."""
+"""The default sandbox lets real tools do real work. SOLONCODE_SLOW_TESTS=1 adds the slower ones."""
 
 import os
 import shutil
@@ -12,7 +12,7 @@ from harness import wait_for
 from scripted import bash
 
 pytest_plugins = ["attempts"]
-slow = pytest.mark.skipif(not os.environ.get("SOLONCODE_SLOW"), reason="set SOLONCODE_SLOW=1")
+slow = pytest.mark.skipif(not os.environ.get("SOLONCODE_SLOW_TESTS"), reason="set SOLONCODE_SLOW_TESTS=1")
 
 
 def needs(*programs):

@@ -97,8 +97,8 @@ def test_a_mask_is_never_written_over_the_secret(use, solon):
     assert solon.env["OPENAI_API_KEY"] in file.read_text()
 
 
-def test_search_skips_ignored_files_and_dotenv(use, solon):
-    for name in ("src/a.py", "b.ts", "c.txt", "build/d.py", ".env", "src/.env.local"):
+def test_search_skips_ignored_files_and_those_that_may_not_be_read(use, solon):
+    for name in ("src/a.py", "b.ts", "c.txt", "build/d.py", ".env", "src/.env.local", "src/k.pem"):
         solon.write(name, "x\nneedle42\n")
     solon.write(".gitignore", "build/\n")
     every, some, one, none = use(
@@ -106,7 +106,7 @@ def test_search_skips_ignored_files_and_dotenv(use, solon):
         call("search", pattern="needle", glob="*.{py,ts}"),
         call("search", pattern="needle", path="src/a.py"),
         call("search", pattern="'; touch ran; '"),
-        options=["--allowed-tools", "Read"],
+        options=["--allowed-tools", "Read", "--disallowed-tools", "Read(*.pem)"],
     )
     assert every.split() == ["b.ts:2:needle42", "c.txt:2:needle42", "src/a.py:2:needle42"]
     assert some.split() == ["b.ts:2:needle42", "src/a.py:2:needle42"]

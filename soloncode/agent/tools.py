@@ -1,12 +1,12 @@
 """The built-in tools as the model sees them, and the rules that each call must pass."""
 
 import os
-import shlex
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from soloncode.agent import files
 from soloncode.agent.permissions import Permissions
+from soloncode.agent.search import search
 from soloncode.agent.tool import Output, Tool
 from soloncode.errors import ToolError
 from soloncode.events import Events, Json
@@ -64,7 +64,7 @@ class Tools:
         has_bash = with_bash and offers("bash")
         bash = "Run a command in a fresh shell, with no stdin. timeout is in seconds (600)."
         edit = "Replace the one exact match of old with new, or every match if all is true."
-        search = "Find lines by regular expression. glob picks files, as in *.py."
+        find = "Find lines by regular expression. glob picks files, as in *.py."
         wanted = {
             "bash": has_bash,
             "edit": writable,
@@ -84,7 +84,7 @@ class Tools:
             ),
             _tool(self.edit, edit, 3, True, path=str, old=str, new=str, all=bool),
             _tool(self.write, "Create or replace a file.", 2, True, path=str, content=str),
-            _tool(self.search, search, 1, False, pattern=str, glob=str, path=str),
+            _tool(self.search, find, 1, False, pattern=str, glob=str, path=str),
         ]
         return [tool for tool in tools if wanted.get(tool.name, True) and offers(tool.name)]
 
@@ -111,27 +111,13 @@ class Tools:
         return self._change("write", path, content, lambda real: files.write(real, content))
 
     def search(self, pattern: str, glob: str = "", path: str = ".") -> Output:
-        real = self._allowed("search", path or ".")
-        folder, only = (real, f"**/{glob or '*'}") if os.path.isdir(real) else os.path.split(real)
-        unreadable = [f":(exclude,glob)**/{name}" for name in (".env", ".env.*")]
-        grep = [
-            "git",
-            "-C",
-            folder,
-            "grep",
-            "--no-index",
-            "--exclude-standard",
-            "--no-color",
-            "-nIP",
-            "-e",
-            pattern,
-        ]
-        scope = [f":(glob){each}" for each in _alternatives(only)]
-        ran = self._shell.run(shlex.join([*grep, "--", *scope, *unreadable]), (), 60)
-        if ran.exit_code == 1 and not ran.output:
-            return Output("No matches.")
-        where = "" if folder == self._project.cwd else f"In {folder}:\n"
-        return Output(where + ran.output, ran.exit_code != 0, spill=ran.spill)
+        def may_read(file: str) -> bool:
+            try:
+                return bool(self._allowed("search", file))
+            except ToolError:
+                return False
+
+        return search(self._shell, pattern, glob, self._allowed("search", path or "."), may_read)
 
     def _allowed(self, tool: str, path: str) -> str:
         policy, full = self._shell.policy, os.path.join(self._project.cwd, os.path.expanduser(path))
@@ -145,10 +131,3 @@ class Tools:
             raise ToolError("Not written: a [masked:...] marker would replace a real secret. Edit around it.")
         self._keep(real)
         return Output(f"Saved {path}.", diff=self._shell.confined(lambda: change(real)))
-
-
-def _alternatives(glob: str) -> list[str]:
-    """`*.{js,ts}`, which models write and git does not read."""
-    head, _, rest = glob.partition("{")
-    choices, closed, tail = rest.partition("}")
-    return [head + choice + tail for choice in choices.split(",")] if closed else [glob]

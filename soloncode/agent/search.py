@@ -1,0 +1,42 @@
+"""The search tool, on `git grep`. Files are listed first, so that each can be held to the rules of `read`."""
+
+import os
+import shlex
+from collections.abc import Callable
+from itertools import islice
+
+from soloncode.agent.tool import Output
+from soloncode.errors import ToolError
+from soloncode.workspace.git import HOOK_VARIABLES, GitError, git
+from soloncode.workspace.shell import Shell
+
+_MOST_FILES = 300
+
+
+def search(shell: Shell, pattern: str, glob: str, real: str, may_read: Callable[[str], bool]) -> Output:
+    folder, only = (real, f"**/{glob or '*'}") if os.path.isdir(real) else os.path.split(real)
+    grep = ["grep", "--no-index", "--exclude-standard", "--no-color", "-IP", "-e", pattern]
+    scope = [f":(glob){each}" for each in _alternatives(only)]
+    try:
+        listing = shell.confined(
+            lambda: git(*grep, "-lz", "--", *scope, cwd=folder, env=dict.fromkeys(HOOK_VARIABLES))
+        )
+    except GitError as error:
+        if error.code != 1:  # 1 is "nothing found"
+            raise ToolError(str(error)) from None
+        listing = b""
+    readable = (name for name in os.fsdecode(listing).split("\0")[:-1] if may_read(f"{folder}/{name}"))
+    if not (names := list(islice(readable, _MOST_FILES))):
+        return Output("No matches.")
+    program = ["git", "-C", folder, "-c", "core.quotePath=false", "--literal-pathspecs"]
+    ran = shell.run(shlex.join([*program, *grep, "-n", "--", *names]), (), 60)
+    where = "" if folder == shell.policy.cwd else f"In {folder}:\n"
+    more = "[more files match: narrow the search]" if next(readable, None) else ""
+    return Output(where + ran.output + more, ran.exit_code != 0, spill=ran.spill)
+
+
+def _alternatives(glob: str) -> list[str]:
+    """`*.{js,ts}`, which models write and git does not read."""
+    head, _, rest = glob.partition("{")
+    choices, closed, tail = rest.partition("}")
+    return [head + choice + tail for choice in choices.split(",")] if closed else [glob]
