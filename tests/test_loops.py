@@ -74,6 +74,11 @@ def test_bad_intervals(words):
         split_interval(words.split())
 
 
+def test_an_interval_inside_one_quoted_word():
+    assert split_interval(["30s check  this"]) == (30, ["check  this"])
+    assert split_interval(["check this"]) == (300, ["check this"])
+
+
 def test_a_loop_outlives_its_terminal(solon, model):
     model.respond = lambda body: finish()
     shell = pexpect.spawn("sh", env=solon.env, cwd=solon.project, encoding="utf-8")

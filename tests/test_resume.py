@@ -32,7 +32,7 @@ def test_runs_killed_at_random_moments_resume_and_repeat_no_command(solon, model
         with solon.start("run", "--session-id", name, "count") as process:
             # Start-up is most of a run, and holds nothing to lose.
             wait_for(lambda name=name: list(solon.state.glob(f"projects/*/sessions/{name}.jsonl")))
-            time.sleep(moments.uniform(0, length / 2))
+            time.sleep(moments.uniform(0, length))
             process.kill()
         events = json.loads(solon("log", "--json", name).stdout)
         kinds = [event["type"] for event in events]

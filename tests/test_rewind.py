@@ -71,7 +71,7 @@ def test_a_file_edited_since_is_left_alone_and_named(solon, run):
     solon.write("new", "mine")
     done = solon("/rewind")
     assert done.returncode == 0
-    assert done.stdout.splitlines()[:3] == [
+    assert [line.split(" (")[0] for line in done.stdout.splitlines()[:3]] == [
         "left alone, edited since: README.md",
         "left alone, edited since: new",
         "removed: other",

@@ -81,6 +81,9 @@ def create(folder: str, loop: Loop) -> int:
         pipe = os.open(path, os.O_RDWR)  # with no writer of its own, it would read as ended
         save(folder, loop)
         return pipe
+    except OSError:
+        remove(f"{folder}/{loop.id}.pipe")
+        raise
     finally:
         os.close(lock)
 

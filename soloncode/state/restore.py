@@ -19,7 +19,7 @@ def _original(record: Record, name: str, before: Entry) -> bytes:
     if before.copy:
         return copies.load(record.folder, before.copy)
     if not (blob := before.blob):
-        raise ValueError("it was too large for the snapshot, or unreadable")
+        raise ValueError("it was too large for the snapshot, or could not be copied")
     # Filters (line ends, LFS) are programs that the project names, so they stay in the sandbox.
     data: bytes = record.confined(
         lambda: git("cat-file", "--filters", f"--path={name}", blob, cwd=record.project.root)
@@ -71,7 +71,7 @@ def restore(record: Record) -> dict[str, tuple[str, str]]:
         if copies.matches(record.path(name), files[name]):
             continue
         if name not in after or after[name] != copies.fingerprint(record.path(name)):
-            copy = files[name] and files[name].copy
+            copy = (before := files[name]) and before.copy
             report[name] = (LEFT, f"as it was before the run: {record.folder}/{copy}" if copy else "")
             continue
         try:

@@ -49,10 +49,11 @@ class Record:
         write_atomic(f"{self.folder}/{part}.json", json.dumps({"version": VERSION, **data}).encode(), 0o600)
 
     def read(self, part: str) -> dict[str, Any]:
-        if not self.has(part):
+        try:
+            with open(path := f"{self.folder}/{part}.json", "rb") as file:
+                data: dict[str, Any] = json.load(file)
+        except (FileNotFoundError, ValueError):  # never written, or emptied by a power cut
             return {"files": {}}
-        with open(path := f"{self.folder}/{part}.json", "rb") as file:
-            data: dict[str, Any] = json.load(file)
         check_version(data["version"], VERSION, path)
         data["files"] = {name: entry and Entry(*entry) for name, entry in data["files"].items()}
         return data

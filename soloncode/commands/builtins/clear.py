@@ -23,7 +23,7 @@ def _clear(project: Project, session_id: str) -> bool:
                 if isinstance(event, ToolResult) and event.spill:
                     remove(stored(project, "spill", os.path.basename(event.spill)))
                 elif isinstance(event, Reply) and event.cache_key:
-                    remove(stored(project, "cache", os.path.basename(event.cache_key) + ".json"))
+                    remove(stored(project, "cache", os.path.basename(event.cache_key)))
         remove(stored(project, "snapshots", session_id))
         remove(journal.path_of(project, session_id))
         return True

@@ -31,9 +31,7 @@ def _pending(project: Project, session_id: str, confined: Confined, last_only: b
 
 
 def _nothing(project: Project, session_id: str, confined: Confined) -> str:
-    text = (
-        f"Session {session_id} has nothing to restore: its last run changed no files, or is rewound already."
-    )
+    text = f"Nothing to restore: the last run of {session_id} left no snapshot, or is rewound already."
     with_snapshots = set(names_in(stored(project, "snapshots")))
     for other in journal.recent(project):
         if other in with_snapshots and not all(r.has("rewound") for r in records(project, other, confined)):
