@@ -125,10 +125,21 @@ def test_line_ends_hidden_edits_and_a_commit_by_the_run(solon, run):
     solon.write("hidden", "the user's")
     time.sleep(0.02)
     before = tree(solon.project)
-    run("echo x | tee run.bat hidden new; git add .; git commit -qm Change")
+    run("echo x | tee .gitattributes run.bat hidden new; git add .; git commit -qm Change")
     head = solon.git("rev-parse", "HEAD")
     solon("/rewind")
     assert tree(solon.project) == before and solon.git("rev-parse", "HEAD") == head
+
+
+def test_a_blob_that_git_lost_costs_only_its_own_file(solon, run):
+    commit(solon, {"a": "first", "empty": "", "lost": "second", "z": "third\n\n"})
+    blob = solon.git("rev-parse", ":lost").strip()
+    before = tree(solon.project)
+    run("rm a empty lost z")
+    (solon.project / ".git/objects" / blob[:2] / blob[2:]).unlink()
+    done = solon("/rewind")
+    assert done.returncode == 1 and "not restored: lost" in done.stdout
+    assert tree(solon.project) == {name: facts for name, facts in before.items() if name != "lost"}
 
 
 def test_a_file_too_large_to_keep_is_named(solon, run):

@@ -7,24 +7,44 @@ from contextlib import suppress
 
 from soloncode.state import copies
 from soloncode.state.copies import Entry
-from soloncode.state.snapshot import Record
+from soloncode.state.snapshot import Files, Record
 from soloncode.state.store import private
 from soloncode.workspace.files import remove, write_atomic
 from soloncode.workspace.git import GitError, git
 
 RESTORED, REMOVED, LEFT, FAILED = "restored", "removed", "left alone, edited since", "not restored"
+_BATCH_BYTES = 64 << 20
+
+
+def _cat_file(record: Record, *words: str, input: bytes | None = None) -> bytes:
+    """Filters (line ends, LFS) are programs that the project names, so they stay in the sandbox."""
+    root = record.project.root
+    data: bytes = record.confined(lambda: git("cat-file", "--filters", *words, cwd=root, input=input))
+    return data
+
+
+def _batch(record: Record, files: Files) -> dict[str, bytes]:
+    """Most of the files that come from git, in one call. `_original` fetches the rest one by one."""
+    lines, room = {}, _BATCH_BYTES
+    for name, before in files.items():
+        if before and before.blob and before.size <= room and name == name.strip() and name.isprintable():
+            lines[name] = os.fsencode(f"{before.blob} {name}\n")
+            room -= before.size
+    # Git's own header gives the size before filtering, so a random one divides the files.
+    header = os.urandom(16).hex()
+    with suppress(GitError, ValueError):  # the single calls will tell which file is at fault
+        output = _cat_file(record, f"--batch={header}", input=b"".join(lines.values())) if lines else b""
+        parts = output.split(f"{header}\n".encode())[1:]
+        return {name: part[:-1] for name, part in zip(lines, parts, strict=True)}
+    return {}
 
 
 def _original(record: Record, name: str, before: Entry) -> bytes:
     if before.copy:
         return copies.load(record.folder, before.copy)
-    if not (blob := before.blob):
+    if not before.blob:
         raise ValueError("it was too large for the snapshot, or could not be copied")
-    # Filters (line ends, LFS) are programs that the project names, so they stay in the sandbox.
-    data: bytes = record.confined(
-        lambda: git("cat-file", "--filters", f"--path={name}", blob, cwd=record.project.root)
-    )
-    return data
+    return _cat_file(record, f"--path={name}", before.blob)
 
 
 def _set_aside(path: str, target: str) -> None:
@@ -38,11 +58,12 @@ def _set_aside(path: str, target: str) -> None:
         write_atomic(target, copies.masked(data), 0o600)
 
 
-def _put_back(record: Record, name: str, before: Entry | None) -> str:
+def _put_back(record: Record, name: str, before: Entry | None, data: bytes | None) -> str:
     path = record.path(name)
     if not copies.is_direct(path):
         raise ValueError("a folder above it is a symlink now")
-    data = _original(record, name, before) if before else b""
+    if data is None:
+        data = _original(record, name, before) if before else b""
     _set_aside(path, f"{record.folder}/displaced/{name}")
     if not before:
         os.unlink(path)
@@ -61,21 +82,27 @@ def _put_back(record: Record, name: str, before: Entry | None) -> str:
     return RESTORED
 
 
+def _stage(name: str, before: Entry | None) -> int:
+    """New files go first, as one may stand where a folder was. Then the rules by which git filters."""
+    return 0 if not before else 1 if os.path.basename(name) == ".gitattributes" else 2
+
+
 def restore(record: Record) -> dict[str, tuple[str, str]]:
     """What became of each file, with a remark. Doing it twice does no harm."""
     changes = record.read("changes")
-    files, after = changes["files"], changes.get("after", {})
-    report = {}
-    # New files go first: one may stand where an old folder was, or the other way round.
-    for name in sorted(files, key=lambda name: files[name] is not None):
-        if copies.matches(record.path(name), files[name]):
-            continue
-        if name not in after or after[name] != copies.fingerprint(record.path(name)):
-            copy = (before := files[name]) and before.copy
-            report[name] = (LEFT, f"as it was before the run: {record.folder}/{copy}" if copy else "")
-            continue
-        try:
-            report[name] = (_put_back(record, name, files[name]), "")
-        except (OSError, ValueError, GitError) as error:
-            report[name] = (FAILED, getattr(error, "strerror", None) or str(error))
+    after, report = changes.get("after", {}), {}
+    for stage in range(3):
+        files = {name: before for name, before in changes["files"].items() if _stage(name, before) == stage}
+        fetched = _batch(record, files)
+        for name, before in files.items():
+            if copies.matches(record.path(name), before):
+                continue
+            if name not in after or after[name] != copies.fingerprint(record.path(name)):
+                copy = before and before.copy
+                report[name] = (LEFT, f"as it was before the run: {record.folder}/{copy}" if copy else "")
+                continue
+            try:
+                report[name] = (_put_back(record, name, before, fetched.get(name)), "")
+            except (OSError, ValueError, GitError) as error:
+                report[name] = (FAILED, getattr(error, "strerror", None) or str(error))
     return report
