@@ -23,7 +23,7 @@ class Step(NamedTuple):
     stop: str | None = None  # "length" or "content_filter"
     usage: tuple | None = (100, 20, 0)  # input (cached included), output, cached
     delay: float = 0
-    fault: str | None = None  # "cut", "ended", "stall" or "error", halfway through the stream
+    fault: str | None = None  # "cut", "ended", "stall" or "error", halfway through; "hangup" after the end
     http: tuple | None = None  # status, headers, body: sent in place of a reply
 
 
@@ -216,14 +216,14 @@ class _Handler(BaseHTTPRequestHandler):
             problem = {"type": "overloaded_error", "message": "Overloaded"}
             head.append((head[0][0] and "error", {"type": "error", "error": problem}))
         frames = b""
-        for name, data in head if fault else head + tail:
+        for name, data in head + tail if fault in (None, "hangup") else head:
             text = data if isinstance(data, str) else json.dumps(data, ensure_ascii=False)
             frame = ((f"event: {name}\n" if name else "") + f"data: {text}\n\n").encode(
                 errors="backslashreplace"
             )
             frames += b"%x\r\n%b\r\n" % (len(frame), frame)
-        self.close_connection = fault in ("cut", "stall")
-        self.wfile.write(frames if self.close_connection else frames + b"0\r\n\r\n")
+        self.close_connection = fault in ("cut", "stall", "hangup")
+        self.wfile.write(frames if fault in ("cut", "stall") else frames + b"0\r\n\r\n")
         if fault == "stall":
             self.server.owner.closing.wait()
 

@@ -88,9 +88,7 @@ def _model(name: str, alias: Json) -> Model:
 def _split(target: str) -> tuple[str, str]:
     """The provider, and its own name for the model."""
     prefix, _, bare = target.partition("/")
-    if bare and (
-        prefix in PROVIDERS or (prefix.replace("-", "_").isidentifier() and facts.is_provider(prefix))
-    ):
+    if bare and (prefix in PROVIDERS or facts.is_provider(prefix)):
         return prefix, bare
     if listed := facts.row(target).get("litellm_provider"):
         return next((cloud for cloud in CLOUDS if listed.startswith(cloud)), listed), target

@@ -15,7 +15,6 @@ from soloncode.errors import UsageError
 from soloncode.events import Json
 
 _PRICES = "model_prices_and_context_window_backup.json"
-_ROW_END = b"\n    }"
 
 
 @cache
@@ -34,12 +33,17 @@ def _table(name: str) -> mmap.mmap:
 
 def row(name: str) -> Json:
     """Empty for a name that is not listed."""
-    table, opening = _table(_PRICES), f"\n    {json.dumps(name)}: {{".encode()
-    start = table.find(opening, 0)
-    if start < 0:
+    opening = f"\n    {json.dumps(name)}: {{".encode()
+    start = _table(_PRICES).find(opening, 0)
+    if start < 0 or name == "sample_spec":
         return {}
-    found: Json = json.loads(table[start + len(opening) - 1 : table.find(_ROW_END, start) + len(_ROW_END)])
+    found: Json = json.JSONDecoder().raw_decode(_row_text(start + len(opening) - 1).decode())[0]
     return row(found.pop("alias_of")) | found if "alias_of" in found else found
+
+
+def _row_text(start: int) -> bytes:
+    table = _table(_PRICES)
+    return table[start : table.find(b'\n    "', start)]
 
 
 def facts(provider: str, model: str) -> Json:
@@ -51,19 +55,19 @@ def facts(provider: str, model: str) -> Json:
 
 
 def is_provider(name: str) -> bool:
-    return (
-        os.path.isdir(os.path.join(litellm_folder(), "llms", name))
-        or _table("provider_endpoints_support_backup.json").find(f"{json.dumps(name)}: {{".encode(), 0) >= 0
-        or _table(_PRICES).find(f'"litellm_provider": {json.dumps(name)}'.encode(), 0) >= 0
+    """Enough to catch a slip at once; the helper process has the last word."""
+    lists = {"types/utils.py": " = {}", "llms/openai_like/providers.json": "\n  {}: "}
+    return any(
+        _table(file).find(form.format(json.dumps(name)).encode(), 0) >= 0 for file, form in lists.items()
     )
 
 
 def chat_models(prefix: str) -> list[str]:
     """The listed models that can call tools."""
-    table, names = _table(_PRICES), []
+    names = []
     start = re.escape(json.dumps(prefix)[:-1].encode())
-    for match in re.finditer(rb"\n    (" + start + rb'[^"\n]*)": \{', table):
-        text = table[match.end() : table.find(_ROW_END, match.end())]
+    for match in re.finditer(rb"\n    (" + start + rb'[^"\n]*)": \{', _table(_PRICES)):
+        text = _row_text(match.end())
         if b'"supports_function_calling": true' in text and re.search(rb'"mode": "(chat|responses)"', text):
             names.append(match[1][1:].decode())
     return names

@@ -51,9 +51,14 @@ def portable(messages: list[Json]) -> list[Json]:
     """Without the reasoning and signatures that only the model that wrote them accepts."""
     result = []
     for message in messages:
-        kept: Json = {key: message[key] for key in ("role", "content", "tool_call_id") if key in message}
+        kept: Json = {key: message[key] for key in ("role", "content") if key in message}
+        if "tool_call_id" in message:
+            kept["tool_call_id"] = _plain_id(message["tool_call_id"])
         if calls := message.get("tool_calls"):
-            kept["tool_calls"] = [{key: call[key] for key in ("id", "type", "function")} for call in calls]
+            kept["tool_calls"] = [
+                {"id": _plain_id(call["id"]), "type": "function", "function": call["function"]}
+                for call in calls
+            ]
         result.append(kept)
     return result
 
@@ -61,6 +66,11 @@ def portable(messages: list[Json]) -> list[Json]:
 def encode(body: Json) -> bytes:
     """Bytes that were not UTF-8 reach us as lone surrogates, which providers reject even when escaped."""
     return json.dumps(body, ensure_ascii=False, separators=(",", ":"), default=str).encode(errors="replace")
+
+
+def _plain_id(name: str) -> str:
+    """litellm appends Gemini's signature to a call's id, which makes it too long for others."""
+    return name.partition("__thought__")[0]
 
 
 def _marked(message: Json) -> Json:
