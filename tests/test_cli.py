@@ -240,3 +240,18 @@ def test_python_dash_m_and_help(solon):
     assert "completion" in solon("--help").stdout
     assert "--fail-if" in solon("run", "/review", "--help", "--quiet").stdout
     assert "did you mean list?" in solon("lsit").stderr
+
+
+def test_help_is_an_option_anywhere_but_never_an_options_value(solon, model):
+    assert solon("run", "--quiet", "--help", "--verbose").stdout.startswith("Usage:")
+    model.script(finish("bad", "failed"))
+    done = solon("run", "hi", "--fail-if", "--help")
+    assert (done.returncode, done.stdout) == (1, "bad\n")
+
+
+@pytest.mark.parametrize(
+    "argv", [["--quiet", "list"], ["--max-turns", "3", "run", "/review"], ["completion"]]
+)
+def test_a_misused_subcommand_is_one_line_and_never_a_prompt(solon, model, argv):
+    done = solon(*argv)
+    assert (done.returncode, len(done.stderr.splitlines()), model.requests) == (2, 1, [])

@@ -8,7 +8,7 @@ from typing import NoReturn
 
 from soloncode.cli.output import err
 from soloncode.errors import Failure, Interrupted, UsageError
-from soloncode.text import plain
+from soloncode.text import one_line, plain
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 _CLOSED_STDOUT = 128 + signal.SIGPIPE
@@ -42,7 +42,7 @@ def as_failure(error: BaseException) -> Failure:
     import click
 
     if isinstance(error, click.ClickException):
-        return UsageError(error.format_message())
+        return UsageError(one_line(error.format_message()))
     if os.environ.get("SOLONCODE_DEBUG"):
         sys.excepthook(type(error), error, error.__traceback__)
     if isinstance(error, OSError):

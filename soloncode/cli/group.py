@@ -62,6 +62,11 @@ def invoke() -> int:
         out(f"soloncode {__version__}")
         return 0
     if argv[0].startswith(("/", "--")) and argv[0] != "--help":
+        from soloncode.cli.options import split
+
+        for word in split(argv).input[:1]:
+            if word in SUBCOMMANDS:  # or `--quiet list` would be sent to a model as a prompt
+                raise click.UsageError(f"options go after the subcommand: soloncode {word} [OPTIONS]")
         argv = ["run", *argv]
     try:
         with group.make_context("soloncode", argv) as context:

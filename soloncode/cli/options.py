@@ -36,6 +36,7 @@ class Split(NamedTuple):
     input: list[str]
     late: set[str]  # the fields of options that followed the input's first word
     unknown: list[str]  # dashed words before the input, which can belong to nobody
+    wants_help: bool = False
 
 
 def split(argv: Sequence[str]) -> Split:
@@ -51,6 +52,7 @@ def split(argv: Sequence[str]) -> Split:
                 parts.late.add(str(option.name))
         elif word == "--help" or (word == "-h" and not parts.input):
             parts.ours.append("--help")
+            parts = parts._replace(wants_help=True)
         elif word.startswith("-") and len(flag.split()) == 1 and not parts.input:
             parts.unknown.append(flag)
         else:

@@ -22,7 +22,7 @@ class _Run(click.Command):
     """Leaves the words to `perform`, so that a usage error is reported in the format that was asked for."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        if "--help" in split(args).ours[:1] + split(args).ours[-1:]:
+        if split(args).wants_help:
             return super().parse_args(ctx, ["--help"])
         ctx.meta["argv"] = args
         return []
