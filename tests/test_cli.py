@@ -255,3 +255,15 @@ def test_help_is_an_option_anywhere_but_never_an_options_value(solon, model):
 def test_a_misused_subcommand_is_one_line_and_never_a_prompt(solon, model, argv):
     done = solon(*argv)
     assert (done.returncode, len(done.stderr.splitlines()), model.requests) == (2, 1, [])
+
+
+@pytest.mark.parametrize("reads_on", [False, True])
+def test_a_signal_ends_a_run_whose_reader_has_stalled(solon, model, reads_on):
+    model.script(say("x" * 3_000_000))
+    with solon.start("run", "--output-format", "stream-json", "hi") as process:
+        assert any(json.loads(line)["type"] == "request" for line in process.stdout)
+        process.stdout.read(1)
+        process.terminate()
+        if reads_on:
+            assert json.loads(process.stdout.readlines()[-1])["status"] == "interrupted"
+        assert process.wait(30) == 143

@@ -6,7 +6,7 @@ import sys
 from contextlib import suppress
 from typing import NoReturn
 
-from soloncode.cli.output import err
+from soloncode.cli.output import err, hurry
 from soloncode.errors import Failure, Interrupted, UsageError
 from soloncode.text import one_line, plain
 
@@ -18,6 +18,7 @@ def guard_process() -> None:
     def interrupt(number: int, frame: object) -> None:
         for each in _SIGNALS:  # one more Ctrl-C must not cut the clean-up short
             signal.signal(each, lambda number, frame: None)
+        hurry()
         raise Interrupted(number)
 
     for number in _SIGNALS:

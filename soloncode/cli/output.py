@@ -8,6 +8,14 @@ from typing import TextIO
 
 from soloncode.errors import Failure, Interrupted
 
+_hurried = False
+
+
+def hurry() -> None:
+    """After a signal, a reader that has stopped reading must not keep us alive."""
+    global _hurried
+    _hurried = True
+
 
 def write(descriptor: int, text: str) -> None:
     try:
@@ -15,10 +23,12 @@ def write(descriptor: int, text: str) -> None:
     except UnicodeError:  # half of a surrogate pair, which JSON from a model can hold
         data = memoryview(text.encode(errors="replace"))
     while data:
+        if _hurried and not select.select([], [descriptor], [], 1)[1]:
+            return
         try:
-            data = data[os.write(descriptor, data) :]
+            data = data[os.write(descriptor, data[: select.PIPE_BUF] if _hurried else data) :]
         except BlockingIOError:  # a parent program, often Node, left the pipe non-blocking
-            select.select([], [descriptor], [])
+            select.select([], [descriptor], [], 1)
 
 
 def out(text: str, end: str = "\n") -> None:

@@ -19,12 +19,18 @@ def printer(options: dict[str, Any], show_answer: bool) -> Callable[[Event], Non
 
         progress = Live(verbose).hear
 
+    torn = False  # a signal or the time limit struck in the middle of a line
+
     def hear(event: Event) -> None:
+        nonlocal torn
         if progress:
             progress(event)
         is_last = isinstance(event, Result)
         if form == "stream-json" or (form == "json" and is_last):
-            out(json.dumps(to_json(event)))
+            line = "\n" * torn + json.dumps(to_json(event))
+            torn = True
+            out(line)
+            torn = False
         elif isinstance(event, Result) and event.result and show_answer:
             _answer(event)
         if isinstance(event, Result) and event.error:
