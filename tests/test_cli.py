@@ -267,3 +267,23 @@ def test_a_signal_ends_a_run_whose_reader_has_stalled(solon, model, reads_on):
         if reads_on:
             assert json.loads(process.stdout.readlines()[-1])["status"] == "interrupted"
         assert process.wait(30) == 143
+
+
+@pytest.mark.parametrize(
+    ("answer", "kept", "rendered"),
+    [
+        ("see __init__.py\n```python\nx = 1\n```", "__init__.py", True),
+        ("| a | b |\n|-|-|\n| short | cells |", "cells", True),
+        (f"| a | b |\n|-|-|\n| {'src/' * 30}End.java | c |", "End.java", False),
+        ("| a | b |\n|-|-|\n| `x || y` | the reason |", "the reason", False),
+        ("[1]: http://example.invalid/source", "example.invalid/source", False),
+        ("> " * 25 + "deep", "deep", False),
+        ("- item\n" * 20_000 + "last", "last", False),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_terminal_loses_nothing_of_an_answer(solon, model, answer, kept, rendered):
+    model.script(finish(f"**bold**\n\n{answer}"))
+    env = {**solon.env, "TERM": "xterm"}
+    screen = pexpect.run("soloncode run --quiet hi", env=env, cwd=solon.project, encoding="utf-8")
+    assert (kept in screen, "**" not in screen) == (True, rendered)

@@ -2,16 +2,19 @@
 
 import itertools
 import os
+import re
 import sys
 import threading
 import time
+from collections import Counter
 
 from soloncode.cli.output import color, err
 from soloncode.cli.printers import describe, indented, problem
 from soloncode.events import Event, Notice, Request, Result, ToolCall, ToolResult
-from soloncode.text import one_line
+from soloncode.text import one_line, plain
 
 _GREEN, _RED, _YELLOW, _DIM = "32", "31", "33", "2"
+_MOST_MARKDOWN = 100_000  # characters; rich takes about a second for these
 
 
 def _width(descriptor: int) -> int:
@@ -78,6 +81,9 @@ def _closing(result: Result) -> str:
 
 
 def markdown(text: str) -> str:
+    """The text as it is, if rendering would be slow or would drop some of it, as from a wide table."""
+    if len(text) > _MOST_MARKDOWN:
+        return text
     from markdown_it import MarkdownIt
     from rich.console import Console
     from rich.markdown import Markdown
@@ -87,8 +93,17 @@ def markdown(text: str) -> str:
     parser = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
     document.parsed = parser.parse(text)
     for token in (child for parent in document.parsed for child in parent.children or ()):
-        token.type = "hardbreak" if token.type == "softbreak" else token.type
+        if token.type == "softbreak":
+            token.type = "hardbreak"
+        elif token.markup.startswith("_"):  # more often `__init__.py` than emphasis
+            token.type, token.tag, token.nesting, token.content = "text", "", 0, token.markup
     console = Console(width=min(_width(1), 120), color_system="auto" if color(sys.stdout) else None)
     with console.capture() as captured:
         console.print(document)
-    return "\n".join(line.rstrip() for line in captured.get().splitlines())
+    shown = "\n".join(line.rstrip() for line in captured.get().splitlines())
+    languages = "".join(token.info for token in document.parsed)
+    return text if _letters(text) - _letters(plain(shown) + languages) else shown
+
+
+def _letters(text: str) -> Counter[str]:
+    return Counter(re.sub(r"[\W\d_]+", "", text))
