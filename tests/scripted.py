@@ -178,6 +178,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         page = self.server.owner.pages.get(self.path)
+        if isinstance(page, Step):
+            return self._whole(*page.http)
         self._whole(404 if page is None else 200, {"Content-Type": "application/json"}, json.dumps(page))
 
     def do_HEAD(self):
@@ -236,7 +238,7 @@ class ScriptedServer:
     """`requests`, `headers` (names in lower case) and `paths` record every model call.
 
     Queue replies with `script`, or set `respond` to a function from a request's body to a step.
-    `pages` maps any other path to the JSON that it serves. `tls` is a server's ssl.SSLContext.
+    `pages` maps any other path to its JSON, or to an `error`. `tls` is a server's ssl.SSLContext.
     """
 
     def __init__(self, tls=None):

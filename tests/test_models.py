@@ -44,6 +44,7 @@ def fake_ollama(solon):
             "/api/tags": {"models": [{"name": "big:120b-cloud"}, {"name": "tiny:latest"}]},
             "/api/show": {"capabilities": ["completion", "tools"]},
             "/api/generate": {"done": True},
+            "/api/chat": {"done": True},
             "/api/ps": {"models": [{"name": "tiny:latest", "context_length": 4096}]},
         }
         solon.env["OLLAMA_HOST"] = f"0.0.0.0:{server.port}"
@@ -228,8 +229,10 @@ def test_a_running_ollama_is_found_and_is_free(solon, fake_ollama):
 
 @pytest.mark.parametrize("option", ["--model", "--fallback-model"])
 def test_input_that_ollama_would_cut_is_never_sent(solon, model, fake_ollama, option):
+    """Digits take more tokens than their size suggests, so only Ollama can tell."""
     model.script(error(401))
-    result = solon.json(option, "ollama/tiny", "sum up", stdin="word " * 4000)
+    fake_ollama.pages["/api/chat"] = error(400, "the input length exceeds the context length")
+    result = solon.json(option, "ollama/tiny", "sum up", stdin="1 2 " * 1200)
     assert (result["exit_code"], fake_ollama.requests) == (4, []) and "4,096" in result["error"]
 
 

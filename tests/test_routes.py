@@ -199,6 +199,23 @@ def test_a_refused_connection_is_not_retried(shared, server):
     assert done.returncode == 3 and "cannot connect" in done.stderr and "trying again" not in done.stderr
 
 
+def test_a_provider_never_gets_another_providers_key(shared, server):
+    server.respond = lambda body: finish()
+    env = {"GALADRIEL_API_BASE": server.url}
+    for own in ({}, {"GALADRIEL_API_KEY": "its-own"}):
+        done = shared("run", "--model", "galadriel/anything", "hi", env=env | own)
+        assert (done.returncode == 0) == bool(own) and "trying again" not in done.stderr
+    assert [headers["authorization"] for headers in server.headers] == ["Bearer its-own"]
+
+
+def test_anthropics_auth_token_goes_as_a_bearer(shared, server):
+    server.script(finish())
+    shared.json(
+        "--model", "anthropic", "hi", env={"ANTHROPIC_API_KEY": None, "ANTHROPIC_AUTH_TOKEN": "token"}
+    )
+    assert server.headers[0]["authorization"] == "Bearer token" and "x-api-key" not in server.headers[0]
+
+
 def test_a_setting_that_litellm_lacks_is_not_retried_as_a_500(shared, server):
     done = shared("run", "--model", "azure/deployment", "hi")
     assert done.returncode in (2, 3) and "trying again" not in done.stderr and "AZURE" in done.stderr.upper()

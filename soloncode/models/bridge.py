@@ -10,9 +10,10 @@ from urllib.parse import urlsplit
 import httpx
 import litellm
 import pydantic
+from litellm.exceptions import BadRequestError
 
 from soloncode.events import Json
-from soloncode.models.providers import CLOUDS, CONNECT_TIME
+from soloncode.models.providers import CLOUDS, CONNECT_TIME, PROVIDERS
 
 litellm.suppress_debug_info = True
 litellm.modify_params = True  # Bedrock rejects a history with tool calls unless a tool is declared
@@ -58,11 +59,14 @@ def preload_tables() -> None:
 
 
 def _unusable(call: Json) -> str | None:
-    if call["provider"] not in litellm.provider_list:
-        return f"litellm has no provider {call['provider']}; see: soloncode /model help"
-    if call["key"] or call["own_server"] or call["provider"].startswith(CLOUDS):
+    provider, model = call["provider"], call["body"]["model"]
+    if provider in PROVIDERS or provider.startswith(CLOUDS) or call["key"] or call["own_server"]:
         return None
-    missing = litellm.validate_environment(call["body"]["model"])["missing_keys"]
+    try:
+        key = litellm.get_llm_provider(model)[2]
+    except BadRequestError:
+        return f"litellm has no provider {provider}; see: soloncode /model help"
+    missing = [] if key else litellm.validate_environment(model)["missing_keys"]
     return f"set {' or '.join(missing)}, or choose another model with --model" if missing else None
 
 
@@ -104,7 +108,9 @@ def _explain(error: BaseException, call: Json, began: bool) -> tuple[str, Any]:
             body = response.text if hasattr(response, "_content") else text
             return "http", [response.status_code, body, dict(response.headers)]
     status = getattr(error, "status_code", 500)
-    if began or (400 <= status < 500 and status != 401):
+    if status == 401 and not began:
+        return "usage", text
+    if began or 400 <= status < 500:
         return "http", [status, text, {}]
-    # Nothing was sent: a package or a credential is missing. litellm calls that a 500, as if time could help.
+    # Nothing was sent: a package or a setting is missing. litellm calls that a 500, as if time could help.
     return "fault", [text, False]

@@ -80,7 +80,7 @@ def _model(name: str, alias: Json) -> Model:
     )
     return (
         model._replace(route="direct")
-        if provider.direct and not responses and "route" not in alias
+        if provider.direct and not responses and (model.is_ollama or "route" not in alias)
         else model
     )
 

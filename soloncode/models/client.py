@@ -38,7 +38,7 @@ class Client:
         # Ollama now so that its window is known. The cache may make the first two needless.
         if model.is_ollama or (model.route != "direct" and not settings.cache):
             with suppress(Fault):  # the first request meets it again, with retries and a fallback
-                self._connect()
+                self._transport = self._connect()
 
     def ask(self, messages: list[Json], tools: list[Json]) -> Reply:
         extra = {"tools": tools} if tools else {}
@@ -64,7 +64,7 @@ class Client:
                 return self._cache.reply(self.model, bodies[0], partial(self._first_accepted, bodies))
             return self._first_accepted(bodies)
         except Overflow as fault:
-            raise TooLong(f"the input is too large for {self.model.name}: {fault}") from None
+            raise TooLong(f"{self.model.name} finds the request too long: {fault}") from None
         except Fault as fault:
             if not self._fallback:
                 raise ProviderError(f"{self.model.name}: {fault}\n{fault.advice(self.model)}") from None
@@ -86,28 +86,22 @@ class Client:
         return self._first_accepted(bodies[1:])
 
     def _attempt(self, body: Json) -> Reply:
-        transport, model = self._transport or self._connect(), self.model
-        if model.is_ollama and model.window:
-            size = len(request.encode(body)) // model.bytes_per_token
-            if size > model.window:
-                sizes = f"about {size:,} tokens, and Ollama gives it {model.window:,}"
-                raise Overflow(f"{sizes}; raise OLLAMA_CONTEXT_LENGTH on the server", retry=False)
-        with closing(transport.chunks(body)) as chunks:
-            return assemble(chunks, model, body)
+        self._transport = self._transport or self._connect()
+        with closing(self._transport.chunks(body)) as chunks:
+            return assemble(chunks, self.model, body)
 
     def _connect(self) -> Transport:
         model, stall_time = self.model, self._settings.stall_time
-        if model.is_ollama:
-            from soloncode.models.ollama import context_length
-
-            self.model = model._replace(window=context_length(model, stall_time) or model.window)
         if model.route == "litellm":
             from soloncode.models.relay import Relay
 
-            self._transport = Relay(model, stall_time)
-            return self._transport
+            return Relay(model, stall_time)
+        if model.is_ollama:
+            from soloncode.models.ollama import Ollama
+
+            ollama = Ollama(model, stall_time)
+            self.model = model._replace(window=ollama.window or model.window)
+            return ollama
         from soloncode.models.direct import Direct, Embedded
 
-        is_local = model.route == "local"
-        self._transport = Embedded(model, self._events.notice) if is_local else Direct(model, stall_time)
-        return self._transport
+        return Embedded(model, self._events.notice) if model.route == "local" else Direct(model, stall_time)

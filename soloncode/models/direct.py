@@ -15,9 +15,10 @@ _MOST_IN_A_LINE = 8 << 20
 
 
 class Direct:
+    _path = "/chat/completions"
+
     def __init__(self, model: Model, stall_time: float | None) -> None:
         self._connection = Connection(model.base_url or "", model.key, stall_time, own=model.free)
-        self._path = "/v1/chat/completions" if model.is_ollama else "/chat/completions"
 
     def chunks(self, body: Json) -> Generator[Json, None, None]:
         with self._connection.request(self._path, encode(body)) as response:

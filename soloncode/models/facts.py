@@ -1,7 +1,7 @@
 """Names, prices and context windows, from the tables that litellm ships.
 
 Parsing the 5 MB table would take longer than a whole run, so it is mapped and searched for the one row.
-That leans on its indentation; a test compares this reading with `json.load`.
+That leans on how rows begin; a test compares this reading with `json.load`.
 """
 
 import json
@@ -15,6 +15,7 @@ from soloncode.errors import UsageError
 from soloncode.events import Json
 
 _PRICES = "model_prices_and_context_window_backup.json"
+_LONGEST_ROW = 32 << 10
 
 
 @cache
@@ -37,13 +38,14 @@ def row(name: str) -> Json:
     start = _table(_PRICES).find(opening, 0)
     if start < 0 or name == "sample_spec":
         return {}
-    found: Json = json.JSONDecoder().raw_decode(_row_text(start + len(opening) - 1).decode())[0]
+    found = _row_at(start + len(opening) - 1)
     return row(found.pop("alias_of")) | found if "alias_of" in found else found
 
 
-def _row_text(start: int) -> bytes:
-    table = _table(_PRICES)
-    return table[start : table.find(b'\n    "', start)]
+def _row_at(start: int) -> Json:
+    text = _table(_PRICES)[start : start + _LONGEST_ROW].decode(errors="ignore")
+    found: Json = json.JSONDecoder().raw_decode(text)[0]
+    return found
 
 
 def facts(provider: str, model: str) -> Json:
@@ -67,8 +69,8 @@ def chat_models(prefix: str) -> list[str]:
     names = []
     start = re.escape(json.dumps(prefix)[:-1].encode())
     for match in re.finditer(rb"\n    (" + start + rb'[^"\n]*)": \{', _table(_PRICES)):
-        text = _row_text(match.end())
-        if b'"supports_function_calling": true' in text and re.search(rb'"mode": "(chat|responses)"', text):
+        found = _row_at(match.end() - 1)
+        if found.get("supports_function_calling") and found.get("mode") in ("chat", "responses"):
             names.append(match[1][1:].decode())
     return names
 

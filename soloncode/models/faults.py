@@ -11,7 +11,7 @@ from soloncode.text import one_line
 
 _TOO_LONG = (
     r"context[_ ]length[_ ]exceeded|maximum context (length|limit)|prompt is too long|exceed context limit"
-    r"|exceeds the (available context|context window|maximum number of tokens)|input (is )?too long"
+    r"|exceeds the (available context|context (window|length)|maximum number of tokens)|input (is )?too long"
     r"|longer than the (model's context|maximum model) length|ContextWindowExceeded"
 )
 # Gemini says "exceeded your current quota" for a full minute too, so that phrase proves nothing.

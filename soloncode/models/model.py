@@ -31,5 +31,5 @@ class Model(NamedTuple):
 
     @property
     def bytes_per_token(self) -> int:
-        """Cautious where the window is small. Ollama also cuts in silence what does not fit."""
+        """Cautious where the window is small."""
         return 3 if self.is_ollama or self.route == "local" else 4

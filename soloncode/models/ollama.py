@@ -1,14 +1,17 @@
-"""What only Ollama's own API tells: which models it has, and how much context it gave one."""
+"""What only Ollama's own API tells: which models it has, and what fits the context that it gave one."""
 
 import json
 import os
 import re
+from collections.abc import Generator
 from contextlib import closing
 
 from soloncode.events import Json
 from soloncode.models.connection import Connection
-from soloncode.models.faults import Fault
+from soloncode.models.direct import Direct
+from soloncode.models.faults import Fault, Overflow
 from soloncode.models.model import Model
+from soloncode.models.request import encode
 
 
 def root(given: str | None = None) -> str:
@@ -35,18 +38,48 @@ def first_model() -> str | None:
     return None
 
 
-def context_length(model: Model, stall_time: float) -> int | None:
-    """It is settled when the model loads, and is often far less than the model could take."""
-    name = model.target.partition("/")[2]
-    with closing(Connection(model.base_url or "", model.key, stall_time, own=True)) as connection:
-        _ask(connection, "/api/generate", {"model": name, "stream": False})  # no prompt: only loads it
-        running = _ask(connection, "/api/ps").get("models") or ()
-    names = (name.lower(), f"{name}:latest".lower())
-    return next((entry.get("context_length") for entry in running if entry["name"].lower() in names), None)
+class Ollama(Direct):
+    """Its OpenAI endpoint drops what does not fit, the task included, and answers 200."""
+
+    _path = "/v1/chat/completions"
+
+    def __init__(self, model: Model, stall_time: float) -> None:
+        """The window is settled when the model loads, and is often far less than the model could take."""
+        super().__init__(model, stall_time)
+        name = model.target.partition("/")[2]
+        _ask(self._connection, "/api/generate", {"model": name, "stream": False})  # no prompt: only loads it
+        running = {
+            entry["name"].lower(): entry for entry in _ask(self._connection, "/api/ps").get("models") or ()
+        }
+        entry = running.get(name.lower()) or running.get(f"{name.lower()}:latest") or {}
+        self.window: int | None = entry.get("context_length")
+
+    def chunks(self, body: Json) -> Generator[Json, None, None]:
+        if self.window and (size := len(encode(body))) > self.window:  # a token is at least a byte
+            # Only the native API can be told to refuse. What it reads now is cached for the request.
+            trial = {"model": body["model"], "messages": list(map(_native, body["messages"]))}
+            trial |= {
+                "tools": body.get("tools"),
+                "truncate": False,
+                "stream": False,
+                "options": {"num_predict": 1},
+            }
+            try:
+                _ask(self._connection, "/api/chat", trial)
+            except Overflow:
+                sizes = f"{size:,} bytes do not fit the {self.window:,} tokens that Ollama gives it"
+                raise Overflow(f"{sizes} (see OLLAMA_CONTEXT_LENGTH)", retry=False) from None
+        return super().chunks(body)
+
+
+def _native(message: Json) -> Json:
+    functions = (call["function"] for call in message.get("tool_calls", ()))
+    calls = [{"function": f | {"arguments": json.loads(f["arguments"], strict=False)}} for f in functions]
+    return message | {"thinking": message.get("reasoning"), "tool_calls": calls}
 
 
 def _ask(connection: Connection, path: str, body: Json | None = None) -> Json:
-    with connection.request(path, json.dumps(body).encode() if body else None) as response:
+    with connection.request(path, encode(body) if body else None) as response:
         try:
             return dict(json.loads(response.read(16 << 20)))
         except (TypeError, ValueError):

@@ -14,6 +14,7 @@ from soloncode.events import Json
 from soloncode.models import faults, launch
 from soloncode.models.faults import Fault
 from soloncode.models.model import Model
+from soloncode.models.providers import PROVIDERS, Provider
 from soloncode.models.request import encode
 from soloncode.text import one_line
 
@@ -23,13 +24,16 @@ _LOAD_TIME = 60  # on top of the stall time, which litellm enforces itself
 class Relay:
     def __init__(self, model: Model, stall_time: float) -> None:
         self._model, self._stall_time = model, stall_time
+        # A provider's usual key stays in its variable, whose name can decide the header that carries it.
+        self._usual_key = model.key_env in PROVIDERS.get(model.provider, Provider()).keys
         self._link: tuple[socket.socket, BufferedReader] | None = None
         self._greeting = b""
         self._connect()
 
     def chunks(self, body: Json) -> Generator[Json, None, None]:
         model, in_step = self._model, False
-        call: Json = {"provider": model.provider, "url": model.base_url, "key": model.key}
+        call: Json = {"provider": model.provider, "url": model.base_url}
+        call["key"] = None if self._usual_key else model.key
         call |= {"own_server": model.own_server, "stall_time": self._stall_time, "body": body}
         try:
             channel, lines = self._link or self._connect()
@@ -66,7 +70,12 @@ class Relay:
     def _connect(self) -> tuple[socket.socket, BufferedReader]:
         channel, token = launch.connect()
         channel.settimeout(self._stall_time + _LOAD_TIME)
-        greeting = {"token": token, "environ": dict(os.environ), "cwd": os.getcwd()}
+        # When an OpenAI-like provider's own key is not set, litellm sends it OPENAI_API_KEY.
+        others = {name for provider in PROVIDERS.values() for name in provider.keys}
+        environ = {name: value for name, value in os.environ.items() if name not in others}
+        if self._usual_key:
+            environ[self._model.key_env or ""] = self._model.key or ""
+        greeting = {"token": token, "environ": environ, "cwd": os.getcwd()}
         self._greeting = json.dumps(greeting).encode() + b"\n"
         self._link = channel, channel.makefile("rb")
         return self._link
