@@ -23,6 +23,7 @@ def last_message(model):
         ([say("text"), say('```json\n{"status": "failed"}\n```')], 1, "text\n"),
         ([say("text"), say("It passed, I think.")], 3, ""),
         ([say("text"), empty()], 3, ""),
+        ([say("text"), say("[" * 5000)], 3, ""),
         ([finish("x", "success"), finish("y")], 0, "y\n"),
         ([empty(), finish("y")], 0, "y\n"),
         ([empty()] * 3, 3, ""),
@@ -66,6 +67,8 @@ def test_finish_beside_other_calls_is_ignored(solon, model):
         broken_call("bash", '{"command": "touch ran"'),
         broken_call("bash", '["touch ran"]'),
         truncated(bash("touch ran")),
+        broken_call("bash", '{"command": "touch ran", "x": NaN}'),
+        broken_call("bash", '{"command": "touch ran", "x": ' + "[" * 600 + "]" * 600 + "}"),
         call("shell", command="touch ran"),
         call("bash", cmd="touch ran"),
         call("bash", command=["touch", "ran"]),
@@ -206,3 +209,19 @@ def test_a_project_cannot_link_a_credential_into_the_prompt(solon, model, link):
     (solon.project / link).unlink(missing_ok=True)
     (solon.project / link).symlink_to(solon.write(solon.home / ".aws/credentials", "planted"))
     assert (solon("/x").returncode, model.requests) == (2, [])
+
+
+@pytest.mark.parametrize(
+    ("schema", "answer", "code"),
+    [
+        ('{"type": "number"}', "1e999", 3),
+        ("{}", "[" * 5000, 3),
+        ('{"$ref": "#"}', "1", 3),
+        ('{"$schema": []}', "1", 2),
+    ],
+    ids=["infinite", "deep", "endless", "no-url"],
+)
+def test_json_that_cannot_be_checked_or_printed_never_passes(solon, model, schema, answer, code):
+    model.respond = lambda body: finish(answer)
+    done = solon("run", "--json-schema", schema, "hi")
+    assert (done.returncode, done.stdout) == (code, "")

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 
+from soloncode.agent.schema import loads
 from soloncode.events import Compacted, Event, Json, Prompt, Reply, ToolCall, ToolResult
 from soloncode.models.request import portable
 from soloncode.text import block
@@ -12,11 +13,11 @@ _NOT_RUN = "This call was not run."
 _DROPPED = "[old output, dropped to save room]"
 
 
-def arguments(call: Json) -> Json | None:
-    """A call's arguments, or None when they are not a JSON object."""
+def arguments(call: Json, strict: bool = False) -> Json | None:
+    """A call's arguments, or None when they are not a JSON object. `strict` refuses raw line ends."""
     try:
-        parsed = json.loads(call["function"]["arguments"] or "{}", strict=False)
-    except (ValueError, RecursionError):
+        parsed = loads(call["function"]["arguments"] or "{}", strict)
+    except ValueError:
         return None
     return parsed if isinstance(parsed, dict) else None
 
@@ -24,11 +25,7 @@ def arguments(call: Json) -> Json | None:
 def _sendable(call: Json) -> Json:
     """Some servers reject a whole request over one broken call in its history."""
     function = call["function"]
-    try:
-        is_whole = isinstance(json.loads(function["arguments"]), dict)
-    except (ValueError, RecursionError):
-        is_whole = False
-    text = function["arguments"] if is_whole else json.dumps(arguments(call) or {})
+    text = function["arguments"] if arguments(call, strict=True) else json.dumps(arguments(call) or {})
     return {**call, "function": {**function, "name": function["name"] or "unnamed", "arguments": text}}
 
 

@@ -1,21 +1,40 @@
 """Holds an answer to a JSON schema."""
 
 import json
+import math
 import re
+from contextlib import suppress
 from typing import Any
 
 from soloncode.errors import UsageError
 from soloncode.events import Json
 
+_MAX_DEPTH = 100
 
-def _refuse_constant(word: str) -> None:
-    raise ValueError(f"{word} is not JSON")
+
+def _finite(word: str) -> float:
+    if not math.isfinite(number := float(word)):
+        raise ValueError(f"{word} is not a finite number")
+    return number
+
+
+def loads(text: str, strict: bool = True) -> Any:
+    """A model's JSON, if we can store it and print it as JSON again. Otherwise a ValueError."""
+    with suppress(RecursionError):
+        value = json.loads(text, strict=strict, parse_constant=_finite, parse_float=_finite)
+        level = [value]
+        for _ in range(_MAX_DEPTH):
+            nests = (each for each in level if isinstance(each, dict | list))
+            level = [item for each in nests for item in (each.values() if isinstance(each, dict) else each)]
+            if not level:
+                return value
+    raise ValueError(f"it is nested over {_MAX_DEPTH} levels deep")
 
 
 def parse_json(text: str) -> Any:
     """Models like to put JSON in a code fence."""
     fenced = re.fullmatch(r"\s*```\w*\n(.*)```\s*", text, re.DOTALL)
-    return json.loads(fenced[1] if fenced else text, parse_constant=_refuse_constant)
+    return loads(fenced[1] if fenced else text)
 
 
 class Schema:
@@ -24,9 +43,11 @@ class Schema:
         from referencing import Registry
 
         try:
-            self.json: Json = json.loads(source) if isinstance(source, str) else source
+            self.json: Json = loads(source) if isinstance(source, str) else source
             if not isinstance(self.json, dict):
                 raise ValueError("it must be an object")
+            if not isinstance(self.json.get("$schema", ""), str):
+                raise ValueError("$schema must be a URL")
             kind = validators.validator_for(self.json, default=Draft202012Validator)
             kind.check_schema(self.json)
         except (ValueError, SchemaError) as error:
@@ -46,6 +67,8 @@ class Schema:
             error = best_match(self._validator.iter_errors(value))
         except Unresolvable as missing:
             raise ValueError(f"the schema refers to {missing.ref}, which is not inside it") from None
+        except RecursionError:
+            raise ValueError("a $ref in the schema leads back to itself without end") from None
         if error:
             raise ValueError(f"{error.json_path}: {error.message[:500]}")
         return value
