@@ -30,6 +30,7 @@ def last_message(model):
         ([truncated(say("half"))] * 3, 3, ""),
         ([truncated(finish("half"))] * 3, 3, ""),
         ([broken_call("finish", '{"status": "passed", "ans')] * 4, 3, ""),
+        ([together(finish(), finish())] * 2, 3, ""),
         ([bash("exit 7")] * 4, 3, ""),
         ([bash("exit 7"), bash("exit 8")] * 3 + [bash("exit 7")], 3, ""),
         ([bash("exit 7"), bash("true")] * 4 + [finish("y")], 0, "y\n"),

@@ -69,7 +69,7 @@ class Agent:
                 failed = self._bench.call(call["id"], name, given).is_error
             elif len(calls) > 1:
                 self._refuse(call, "Ignored: call finish alone, after you have read the other results.")
-                continue
+                failed = True
             elif claim := _claim(given or {}, text):
                 return claim
             else:
