@@ -111,3 +111,9 @@ def test_search_skips_ignored_files_and_those_that_may_not_be_read(use, solon):
     assert every.split() == ["b.ts:2:needle42", "c.txt:2:needle42", "src/a.py:2:needle42"]
     assert some.split() == ["b.ts:2:needle42", "src/a.py:2:needle42"]
     assert "a.py:2:needle42" in one and none == "No matches."
+
+
+def test_writing_back_what_was_read_never_destroys_bytes_that_are_not_utf8(use, solon):
+    file = solon.write("old", b"caf\xe9 1\n")
+    shown, told = use(call("read", path="old"), call("write", path="old", content="caf\ufffd 2\n"))
+    assert (shown, file.read_bytes()) == ("caf\ufffd 1\n", b"caf\xe9 1\n") and "Use edit" in told

@@ -111,6 +111,8 @@ def _nearest(text: str, old: str) -> str:
 def write(path: str, content: str) -> str:
     """Returns the diff."""
     before = _load(path) if os.path.exists(path) else ""
+    if "\ufffd" in content and re.search("[\udc80-\udcff]", before):  # `read` showed them so
+        raise ToolError(f"Not written: {path} holds bytes that are not UTF-8. Use edit, which keeps them.")
     mark = "\ufeff" if before.startswith("\ufeff") and not content.startswith("\ufeff") else ""
     os.makedirs(os.path.dirname(path), exist_ok=True)
     return _save(path, before, mark + _with_ends(content, _is_crlf(before)))
