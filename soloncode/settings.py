@@ -136,9 +136,12 @@ def having(trait: str) -> list[str]:
     return [name for name, spec in SPECS.items() if trait in spec.traits.split()]
 
 
+_CAMEL_CASE = {name[0] + name.title().replace("_", "")[1:]: name for name in SPECS}
+
+
 def field(key: str) -> str:
-    """The field that a key means, in any letter case and with `-` or `_`."""
-    return key.strip().lower().replace("-", "_")
+    """The field that a key means: in any letter case, with `-` or `_`, or spelled as in `allowedTools`."""
+    return _CAMEL_CASE.get(key) or key.strip().lower().replace("-", "_")
 
 
 def spelled(name: str) -> str:

@@ -261,3 +261,9 @@ def test_public_files_list_as_typed_and_render_whole(solon):
         inline = r"(?<!\S)!`[^`]+`"
         prompt = render(load(str(path)).body, [], None, lambda path: None)
         assert re.sub(inline, "", prompt) == re.sub(inline, "", expected), path
+
+
+def test_camel_case_keys_restrict_and_mark_a_header(read):
+    file = read("---\nallowedTools:\n  - Read\nmaxTurns: 12\n---\nBody")
+    assert (file.settings, file.body) == ({"allowed_tools": ("Read",), "max_turns": 12}, "Body")
+    assert read("---\noutputStyle: terse\n---\nBody").body == "Body"

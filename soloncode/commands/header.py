@@ -144,7 +144,7 @@ def _is_header(header: str, entries: list[_Lines], opened: bool) -> bool:
     if keys[0] and ours:
         return True
     if all(keys):
-        return any(key.islower() or field(key) in FOREIGN for key in keys)
+        return any(key[0].islower() or field(key) in FOREIGN for key in keys)
     # Prose, unless one of our keys is set in it: `read-only = true` must be refused, not sent as text.
     settings = r"""(?m)(?:^|[{,])[ \t]*["']?([a-z]+[_-][a-z_-]+|[a-z]+(?=["']?[ \t]*[:=]))"""
     return any(field(word) in KEYS for word in re.findall(settings, header))
