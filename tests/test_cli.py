@@ -287,3 +287,9 @@ def test_a_terminal_loses_nothing_of_an_answer(solon, model, answer, kept, rende
     env = {**solon.env, "TERM": "xterm"}
     screen = pexpect.run("soloncode run --quiet hi", env=env, cwd=solon.project, encoding="utf-8")
     assert (kept in screen, "**" not in screen) == (True, rendered)
+
+
+def test_dry_run_shows_the_prompt_that_would_be_sent_and_refuses_what_a_run_would(solon, model):
+    done = solon("run", "--dry-run", "a\x1b[31m\x9bb", solon.env["OPENAI_API_KEY"])
+    assert done.stdout == "a\x1b[31m\x9bb [masked:OPENAI_API_KEY]\n"
+    assert solon("run", "--dry-run", "--json-schema", '{"type": "none"}', "hi").returncode == 2

@@ -32,17 +32,17 @@ def printer(options: dict[str, Any], show_answer: bool) -> Callable[[Event], Non
             out(line)
             torn = False
         elif isinstance(event, Result) and event.result and show_answer:
-            _answer(event)
+            _answer(event, bool(options.get("dry_run")))
         if isinstance(event, Result) and event.error:
             complain(event.error, event.exit_code)
 
     return hear
 
 
-def _answer(result: Result) -> None:
+def _answer(result: Result, is_prompt: bool) -> None:
     text = result.result or ""
     if not os.isatty(1):
-        text = without_escapes(text)  # the pipe may well end at a terminal
+        text = text if is_prompt else without_escapes(text)  # the pipe may well end at a terminal
     elif result.num_turns and result.structured_output is None:
         from soloncode.cli.terminal import markdown
 

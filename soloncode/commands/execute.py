@@ -9,6 +9,7 @@ from functools import cache
 from soloncode.agent import files
 from soloncode.agent.permissions import Permissions
 from soloncode.agent.prompt import project_text
+from soloncode.agent.schema import Schema
 from soloncode.agent.task import Inline, Task, run_task
 from soloncode.commands.command import Context
 from soloncode.commands.file import CommandFile
@@ -129,7 +130,9 @@ def _run(
         return run_task(
             Task(name, context.input, context.args, settings, stdin, prompt), context.project, context.events
         )
-    Permissions(settings.allowed_tools, settings.disallowed_tools)  # a bad list is an error here too
+    Permissions(settings.allowed_tools, settings.disallowed_tools)  # these are errors here too
+    if settings.json_schema is not None:
+        Schema(settings.json_schema)
     for key in SPECS:
         value = getattr(settings, key)
         if key not in ("dry_run", "output_format") and (value or key in ("model", "sandbox")):
@@ -137,4 +140,4 @@ def _run(
             context.events.notice(
                 f"{spelled(key)}: {str(shown).lower() if isinstance(shown, bool) else shown}"
             )
-    return Outcome(True, context.events.mask(prompt(None, stdin()).text))
+    return Outcome(True, prompt(None, stdin()).text)
