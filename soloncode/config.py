@@ -25,7 +25,7 @@ def _read(path: str) -> dict[str, Any]:
             table = tomllib.loads(file.read())
     except UnicodeError:
         raise UsageError(f"{path} is not UTF-8; save it as UTF-8") from None
-    except (OSError, tomllib.TOMLDecodeError) as error:
+    except (OSError, ValueError, RecursionError) as error:
         raise UsageError(f"cannot read {path}: {error}") from None
     return {field(key): value for key, value in table.items()}
 

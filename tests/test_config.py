@@ -82,6 +82,8 @@ def test_config_as_people_save_it(solon, text):
         ("modle = 'm'", "use model"),
         ("model = m", "line 1"),
         ("max-turns = -1", "max-turns must"),
+        pytest.param("max-turns = " + "9" * 5000, "digits", id="long"),
+        pytest.param("model = " + "[" * 5000, "depth", id="deep"),
         ("models = 3", "[models.NAME]"),
         ("model = 'm'".encode("utf-16"), "UTF-8"),
     ],
