@@ -52,10 +52,10 @@ def run_markdown(name: str, source: str, file: CommandFile, context: Context) ->
         raise UsageError(f"{file.path}: its verify command may not run: {why}")
 
     def include(path: str) -> str | None:
-        rules, root = Permissions((), settings.disallowed_tools), context.project.root
-        for folder in (context.project.cwd, root):
+        root = context.project.root
+        for place in filter(os.path.isfile, (os.path.join(at, path) for at in (context.project.cwd, root))):
             with suppress(ToolError, OSError, ValueError):
-                real = policy().check_read(os.path.join(folder, path))
+                real, rules = policy().check_read(place), Permissions((), settings.disallowed_tools)
                 if real.startswith(os.path.join(root, "")) and rules.offers("read"):
                     rules.check_path("read", os.path.relpath(real, root))
                     return block("file", files.page(real, 1, files.MAX_LINES, 30_000), path=path)

@@ -2,6 +2,7 @@
 
 import os
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -67,8 +68,10 @@ def _schema_text(value: str, file: CommandFile, project: Project) -> str:
 
 
 def _body(file: CommandFile, project: Project) -> Iterator[_Remark]:
+    line_ends = [match.start() for match in re.finditer("\n", file.body)]
+
     def warning(offset: int, message: str) -> _Remark:
-        return file.body_line + file.body.count("\n", 0, offset), "warning", message
+        return file.body_line + bisect_left(line_ends, offset), "warning", message
 
     if not file.body and not file.problems:
         yield file.body_line, "error", "there is no text to send; write the task below the header"
