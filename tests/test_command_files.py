@@ -8,6 +8,7 @@ import yaml
 from harness import SHARED
 from hypothesis import given
 from hypothesis import strategies as st
+from scripted import bash, finish
 
 from soloncode.commands.file import load
 from soloncode.commands.render import render
@@ -267,3 +268,41 @@ def test_camel_case_keys_restrict_and_mark_a_header(read):
     file = read("---\nallowedTools:\n  - Read\nmaxTurns: 12\n---\nBody")
     assert (file.settings, file.body) == ({"allowed_tools": ("Read",), "max_turns": 12}, "Body")
     assert read("---\noutputStyle: terse\n---\nBody").body == "Body"
+
+
+@pytest.mark.skipif(not (SHARED / "commands").is_dir(), reason="the public command files are not here")
+@pytest.mark.parametrize(
+    ("argv", "line", "maven", "code"),
+    [
+        (["/review", "main"], "compared to main (default: main).", None, 0),
+        (["/ci:build"], "`mvn clean compile`", "clean compile", 0),
+        (
+            ["/ci:test", "*IntegrationTest"],
+            "`mvn test -Dtest=*IntegrationTest`",
+            "test -Dtest=*IntegrationTest",
+            1,
+        ),
+        (["/commit", "fix", "login", "bug"], "as reference: fix login bug\n", None, 0),
+    ],
+)
+def test_the_original_soloncode_files_work_unchanged(solon, model, argv, line, maven, code):
+    shutil.copytree(SHARED / "commands/soloncode", solon.project / ".soloncode/commands")
+    solon.write("bin/mvn", '#!/bin/sh\necho "$*" > ran; [ "$1" != test ]').chmod(0o755)
+    solon.git("add", "bin")
+
+    def respond(body):
+        """Runs the first Maven or commit step of the prompt, and reports how that went."""
+        last = body["messages"][-1]
+        if last["role"] == "tool":
+            return finish(status="passed" if last["content"].endswith("[exit code 0]") else "failed")
+        step = re.search(r"`((?:mvn|git commit) .*?)`", last["content"])
+        return bash(step[1].replace("<message>", "fix: login bug") if step else "git diff main")
+
+    model.respond = respond
+    result = solon.json(*argv, env={"PATH": f"{solon.project}/bin:{solon.env['PATH']}"})
+    prompt = model.requests[0]["messages"][1]["content"]
+    assert result["exit_code"] == code and line in prompt and "Arguments:" not in prompt
+    assert not maven or (solon.project / "ran").read_text() == maven + "\n"
+    assert solon.git("log", "-1", "--format=%s") == (
+        "fix: login bug\n" if argv[0] == "/commit" else "First\n"
+    )
