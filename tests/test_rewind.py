@@ -9,6 +9,8 @@ import pytest
 from harness import wait_for
 from scripted import bash, call, error, finish, slow
 
+from soloncode.state.copies import birth
+
 
 def tree(folder):
     """Every path with its mode and content."""
@@ -131,6 +133,25 @@ def test_line_ends_hidden_edits_and_a_commit_by_the_run(solon, run):
     assert tree(solon.project) == before and solon.git("rev-parse", "HEAD") == head
 
 
+def test_what_git_normalises_comes_back_byte_for_byte(solon, run):
+    solon.git("config", "filter.strip.clean", "grep -v output")
+    solon.write(".git/info/attributes", "*.nb filter=strip\n*.txt text\n*.bat eol=crlf\n")
+    commit(solon, {"a.nb": "code\noutput\n", "dos.txt": "a\r\nb\r\n", "unix.bat": "a\nb\n"})
+    before = tree(solon.project)
+    run("rm a.nb dos.txt unix.bat")
+    solon("/rewind")
+    assert tree(solon.project) == before
+
+
+def test_the_only_copy_of_an_old_file_is_never_removed(solon, run):
+    commit(solon, {".gitignore": "*.db\n", "data.db": "precious"})
+    if not birth(str(solon.project)):
+        pytest.skip("this file system keeps no time of birth")
+    run("mv data.db data.bak; cp -p README.md copy")
+    solon("/rewind")
+    assert solon.git("status", "--porcelain") == "?? data.bak\n"
+
+
 def test_a_blob_that_git_lost_costs_only_its_own_file(solon, run):
     commit(solon, {"a": "first", "empty": "", "lost": "second", "z": "third\n\n"})
     blob = solon.git("rev-parse", ":lost").strip()
@@ -162,6 +183,16 @@ def test_a_copy_holds_no_key_and_still_restores(solon, run):
     assert done.returncode == 1 and not (solon.project / ".env").exists()
     assert solon("/rewind").returncode == 0
     assert (solon.project / ".env").read_text() == text
+
+
+def test_a_key_from_the_config_is_in_no_copy(solon, run):
+    solon.config('[models.work]\nmodel = "openai/x"\napi-key = "key-from-the-config"\n')
+    solon.write("notes", "key-from-the-config\n")
+    run("echo more >> notes; echo new > new")
+    assert solon("/rewind").returncode == 0
+    assert (solon.project / "notes").read_text() == "key-from-the-config\n"
+    stored = [path for path in solon.state.glob("projects/**/*") if path.is_file()]
+    assert not [path for path in stored if b"key-from" in path.read_bytes() or path.stat().st_mode & 0o077]
 
 
 def test_rewind_does_not_write_through_a_symlinked_folder(solon, run, tmp_path):
@@ -205,9 +236,17 @@ def test_a_run_that_changes_nothing_keeps_no_copies(solon, model, run):
     assert not list(solon.state.glob("projects/*/snapshots/*"))
 
 
-def test_a_home_inside_the_project_is_not_part_of_the_snapshot(solon, run):
-    solon.env["SOLONCODE_HOME"] = str(solon.project / "state")
+@pytest.mark.parametrize("place", ["state", ".", "..", "../link/state"])
+def test_the_snapshot_tells_our_state_from_the_project(solon, run, place):
+    (solon.project.parent / "link").symlink_to(solon.project)
+    solon.env["SOLONCODE_HOME"] = str(solon.project / place)
     assert run("touch new")["files_changed"] == ["new"]
+
+
+def test_a_stray_file_among_the_snapshots_is_ignored(solon, run):
+    run("touch new")
+    (next(solon.state.glob("projects/*/snapshots/*")) / "Thumbs.db").touch()
+    assert solon.json("/rewind")["files_changed"] == ["new"]
 
 
 def test_a_broken_repository_costs_only_the_snapshot(solon, model):

@@ -2,12 +2,17 @@
 
 import os
 import stat
+import sys
+from functools import cache
 from typing import NamedTuple
 
+from soloncode.config import user_config
+from soloncode.settings import field
 from soloncode.workspace.files import write_atomic
 from soloncode.workspace.secrets import secrets
 
 FILE_CAP = 32 << 20
+_AT_FDCWD, _AT_SYMLINK_NOFOLLOW, _STATX_BTIME = -100, 0x100, 0x800
 
 
 class Entry(NamedTuple):
@@ -33,6 +38,19 @@ def glance(path: str) -> Entry | None:
     if not stat.S_ISREG(info.st_mode) and not stat.S_ISLNK(info.st_mode):
         return None
     return Entry(info.st_mode, info.st_size, info.st_mtime_ns, info.st_ctime_ns, info.st_ino)
+
+
+def birth(path: str) -> int:
+    """When a file was made, in nanoseconds, or 0 if the system does not say. A move leaves it as it is."""
+    if sys.platform != "linux":
+        return 0
+    import ctypes
+
+    # Python has no statx. In its result, words 10 and 11 hold the time of birth, if there is one.
+    found, statx = (ctypes.c_int64 * 32)(), getattr(ctypes.CDLL(None), "statx", None)
+    if not statx or statx(_AT_FDCWD, os.fsencode(path), _AT_SYMLINK_NOFOLLOW, _STATX_BTIME, found):
+        return 0
+    return int(found[10] * 10**9 + ctypes.c_uint32.from_buffer(found, 11 * 8).value)
 
 
 def is_direct(path: str) -> bool:
@@ -86,18 +104,26 @@ def matches(path: str, before: Entry | None) -> bool:
     return digest(data) == before.copy
 
 
-def _swap(name: str) -> tuple[bytes, bytes]:
-    """A variable's value, and what stands for it in a copy. The NUL keeps it apart from any real text."""
-    return os.fsencode(os.environ[name].strip()), b"[masked:%b\0]" % os.fsencode(name)
+def _swap(name: str, value: str) -> tuple[bytes, bytes]:
+    """A value, and what stands for it in a copy. The NUL keeps it apart from any real text."""
+    return os.fsencode(value.strip()), b"[masked:%b\0]" % os.fsencode(name)
+
+
+@cache
+def _swaps() -> list[tuple[bytes, bytes]]:
+    """The secrets that a later run can look up again, longest first."""
+    aliases = user_config().get("models", {})
+    known = secrets()
+    values = {name: os.environ[name] for name in known.withheld.intersection(os.environ)}
+    for alias, table in aliases.items():
+        values |= {f"models.{alias}": str(value) for key, value in table.items() if field(key) == "api_key"}
+    swaps = [_swap(name, value) for name, value in sorted(values.items()) if known.mask(value) != value]
+    return sorted(swaps, key=lambda swap: -len(swap[0]))
 
 
 def masked(data: bytes) -> bytes:
-    """Hides only what the environment holds. A secret that lives in the file alone could not be put back."""
-    known = secrets()
-    names = [
-        name for name, value in os.environ.items() if name in known.withheld and known.mask(value) != value
-    ]
-    for value, mark in sorted(map(_swap, names), key=lambda swap: -len(swap[0])):
+    """A secret that lives in the file alone is not hidden, since it could not be put back."""
+    for value, mark in _swaps():
         data = data.replace(value, mark)
     return data
 
@@ -111,8 +137,9 @@ def load(folder: str, name: str) -> bytes:
     with open(os.path.join(folder, name), "rb") as file:
         data = file.read()
     if b"[masked:" in data:
-        for value, mark in map(_swap, os.environ):
+        variables = [_swap(*variable) for variable in os.environ.items()]  # an MCP server's, for one
+        for value, mark in (*_swaps(), *variables):
             data = data.replace(mark, value)
     if digest(data) != name:
-        raise ValueError("its copy is damaged, or it held a secret whose variable has another value now")
+        raise ValueError("its copy is damaged, or it held a secret that has another value now")
     return data

@@ -3,7 +3,8 @@
 import os
 import shutil
 import stat
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from soloncode.state import copies
 from soloncode.state.copies import Entry
@@ -47,15 +48,39 @@ def _original(record: Record, name: str, before: Entry) -> bytes:
     return _cat_file(record, f"--path={name}", before.blob)
 
 
-def _set_aside(path: str, target: str) -> None:
+def _with_old_line_ends(data: bytes, size: int) -> bytes:
+    """Git counts a file as unchanged with either kind of line end. Its size tells which it had."""
+    if len(data) == size:
+        return data
+    unix = data.replace(b"\r\n", b"\n")
+    return next((form for form in (unix, unix.replace(b"\n", b"\r\n")) if len(form) == size), data)
+
+
+@contextmanager
+def _set_aside(path: str, target: str) -> Iterator[None]:
     """The user may have edited a file while the run went on, and we cannot tell that from the run's work."""
-    if not (entry := copies.look(path)):
-        return
-    private(os.path.dirname(target))
-    if (data := copies.content(path, entry)) is None:
-        shutil.copyfile(path, target)
-    else:
-        write_atomic(target, copies.masked(data), 0o600)
+    if entry := copies.look(path):
+        private(os.path.dirname(target))
+        remove(target)
+        data = copies.content(path, entry)
+        safe = data and copies.masked(data)
+        # A link copies nothing and frees no block, which on some disks costs more than all the rest.
+        if safe == data and stat.S_ISREG(entry.mode) and os.lstat(path).st_nlink == 1:
+            with suppress(OSError):
+                os.link(path, target)
+        if not os.path.exists(target):
+            if safe is None:
+                shutil.copyfile(path, target)
+            else:
+                write_atomic(target, safe, 0o600)
+    try:
+        yield
+    except OSError:
+        if entry and copies.look(path):  # it is still in its place, and the link would share its edits
+            remove(target)
+        raise
+    if entry:
+        os.chmod(target, 0o600)
 
 
 def _put_back(record: Record, name: str, before: Entry | None, data: bytes | None) -> str:
@@ -64,13 +89,18 @@ def _put_back(record: Record, name: str, before: Entry | None, data: bytes | Non
         raise ValueError("a folder above it is a symlink now")
     if data is None:
         data = _original(record, name, before) if before else b""
-    _set_aside(path, f"{record.folder}/displaced/{name}")
-    if not before:
+    with _set_aside(path, f"{record.folder}/displaced/{name}"):
+        if before:
+            _write(path, before, data)
+            return RESTORED
         os.unlink(path)
-        with suppress(OSError):  # stops at the first folder that holds something
-            while not f"{record.project.cwd}/".startswith((path := os.path.dirname(path)) + "/"):
-                os.rmdir(path)
-        return REMOVED
+    with suppress(OSError):  # stops at the first folder that holds something
+        while not f"{record.project.cwd}/".startswith((path := os.path.dirname(path)) + "/"):
+            os.rmdir(path)
+    return REMOVED
+
+
+def _write(path: str, before: Entry, data: bytes) -> None:
     if os.path.isdir(path) and not os.path.islink(path):
         os.rmdir(path)
     if stat.S_ISLNK(before.mode):
@@ -78,8 +108,7 @@ def _put_back(record: Record, name: str, before: Entry | None, data: bytes | Non
         os.makedirs(os.path.dirname(path), exist_ok=True)
         os.symlink(os.fsdecode(data), path)
     else:
-        write_atomic(path, data, stat.S_IMODE(before.mode))
-    return RESTORED
+        write_atomic(path, _with_old_line_ends(data, before.size), stat.S_IMODE(before.mode))
 
 
 def _stage(name: str, before: Entry | None) -> int:

@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 from soloncode.state import copies, journal
@@ -58,13 +59,30 @@ class Record:
         data["files"] = {name: entry and Entry(*entry) for name, entry in data["files"].items()}
         return data
 
-    def _git_files(self, *options: str) -> list[str]:
-        words = ("ls-files", "-z", "--cached", "--others", "--exclude-standard", *options)
+    def _git(self, *words: str) -> list[str]:
         return os.fsdecode(self.confined(lambda: git(*words, cwd=self.project.root))).split("\0")[:-1]
+
+    def _git_files(self, *options: str) -> list[str]:
+        return self._git("ls-files", "-z", "--cached", "--others", "--exclude-standard", *options)
+
+    @cached_property
+    def _state(self) -> str:
+        state = os.path.realpath(home())
+        return f"{state}/" if state.startswith(self.project.root + "/") else f"{state}/projects/"
 
     def is_ours(self, name: str) -> bool:
         """Our own state is no part of the work tree, even if SOLONCODE_HOME lies inside it."""
-        return self.path(name).startswith(home() + "/")
+        return self.path(name).startswith(self._state)
+
+    def _filtered(self) -> list[str]:
+        """The files of which git may hold only a part: a clean filter can strip a notebook's output."""
+        try:
+            keys = self._git("config", "-z", "--name-only", "--get-regexp", r"^filter\..*\.(clean|process)$")
+        except GitError:  # there are none
+            return []
+        if all(key.startswith("filter.lfs.") for key in keys):
+            return []
+        return self._git("ls-files", "-z", ":(exclude,attr:!filter)", ":(exclude,attr:filter=lfs)")
 
     def blobs(self) -> dict[str, str | None]:
         """Every file that git does not ignore, with its blob if the file is the same as in the index."""
@@ -78,18 +96,21 @@ class Record:
             tag, mode, blob, _ = facts.split()
             # Any tag but H means modified, unmerged, or a file that git was told not to check.
             found[name] = blob if tag == "H" and mode.startswith("100") and name not in found else None
-        return found
+        return found | dict.fromkeys(self._filtered())
 
     def compare(self, tree: Files | None, kept: Files, since: int) -> Files:
         """The files that differ now, each as it was. `since` is the file system's time of the snapshot."""
         before = {**(tree or {}), **kept}
         if tree is not None:
-            inodes = {entry.inode for entry in tree.values() if entry}
+            inodes = {entry.inode for entry in tree.values() if entry and (entry.blob or entry.copy)}
             with suppress(GitError):  # the run may have broken the repository; the rest still counts
                 for name in set(self._git_files()).difference(tree):
                     first = kept[name] if name in kept else copies.glance(self.path(name))
-                    # An old file that git merely stopped ignoring is not the run's. A moved one is.
-                    if first and (first.ctime >= since or first.inode in inodes) and not self.is_ours(name):
+                    if not first or self.is_ours(name):
+                        continue
+                    # An old file that was ignored is not the run's to remove: it may be the only copy.
+                    born = first.ctime if name in kept else copies.birth(self.path(name)) or first.ctime
+                    if born >= since or first.inode in inodes:
                         before[name] = None
         changed = {}
         for name, entry in before.items():
@@ -131,7 +152,7 @@ class Record:
 def records(project: Project, session_id: str, confined: Confined) -> list[Record]:
     """A session's snapshots, oldest first."""
     folder = stored(project, "snapshots", session_id)
-    return [Record(project, f"{folder}/{name}", confined) for name in names_in(folder)]
+    return [Record(project, f"{folder}/{name}", confined) for name in names_in(folder) if name.isdecimal()]
 
 
 class Snapshot:
