@@ -3,8 +3,8 @@
 import os
 import re
 import signal
-import subprocess
 import time
+from pathlib import Path
 
 import pexpect
 import pytest
@@ -44,12 +44,11 @@ def sleeper(solon, model):
 def runner_of(pid, loop_id):
     """The runner among the ancestors of `pid`."""
     while True:
-        parent, words = subprocess.check_output(
-            ["ps", "-ww", "-o", "ppid=,args=", "-p", str(int(pid))]
-        ).split(None, 1)
-        if loop_id.encode() in words:
+        if not (folder := Path(f"/proc/{int(pid)}")).exists():
+            pytest.skip("needs /proc")
+        if loop_id.encode() in (folder / "cmdline").read_bytes():
             return int(pid)
-        pid = parent
+        pid = (folder / "stat").read_text().rpartition(")")[2].split()[1]
 
 
 @pytest.mark.parametrize(
@@ -198,3 +197,9 @@ def test_mistakes_are_refused_before_a_loop_starts(solon, model, words, message)
     done = solon("run", *words.split())
     assert done.returncode == 2 and message in done.stderr
     assert not list(solon.state.rglob("*.pipe"))
+
+
+@pytest.mark.parametrize("words", ["ls --json", "stop 36e30113 5f1c09ab", "stop-all now"])
+def test_a_mistyped_subcommand_starts_no_loop(solon, model, words):
+    assert solon("/loop", *words.split()).returncode == 2
+    assert "no loops" in solon("/loop", "ls").stdout

@@ -256,3 +256,11 @@ def test_prune_deletes_the_oldest_files(tmp_path):
         os.utime(tmp_path / name, (100 - age, 100 - age))
     prune(str(tmp_path), 25)
     assert sorted(os.listdir(tmp_path)) == ["a", "c"]
+
+
+def test_clear_with_continue_takes_only_the_last_session(solon, model):
+    model.script(finish(), finish())
+    for name in ("older", "last"):
+        solon("run", "--session-id", name, "task")
+    assert solon("run", "--continue", "/clear").returncode == 0
+    assert [path.stem for path in solon.state.glob("projects/*/sessions/*")] == ["older"]

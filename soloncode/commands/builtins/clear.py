@@ -31,7 +31,10 @@ def _clear(project: Project, session_id: str) -> bool:
 
 def execute(context: Context) -> Outcome:
     project = context.project
-    if (session_id := session_argument(context, "clear")) is not None:
+    session_id = session_argument(context, "clear")
+    if session_id is None and context.options.get("continue_"):
+        session_id = next(journal.recent(project), None)
+    if session_id is not None:
         if not _clear(project, session_id):
             raise UsageError(f"session {session_id} is running; stop that run, then clear it")
         return Outcome(True, f"Cleared session {session_id}.")

@@ -31,8 +31,10 @@ def execute(context: Context) -> Outcome:
             if not (named := [loop for loop in loops.every(folder) if loop.id == loop_id]):
                 raise UsageError(f"this project has no loop {one_line(loop_id, 40)}; see /loop ls")
             return _stop(folder, named)
-        case ("stop",) | ("list",) | ("help",):
-            raise UsageError("use /loop [INTERVAL] INPUT, /loop ls, /loop stop ID or /loop stop-all")
+        case ("ls" | "stop" | "stop-all", *_) | ("list" | "help" | "-h",):
+            raise UsageError(
+                "use /loop ls, /loop stop ID or /loop stop-all; to repeat these words, put an interval first"
+            )
     return _start(folder, context)
 
 
