@@ -29,7 +29,7 @@ def works(attempt):
     return run
 
 
-@pytest.mark.parametrize("layout", ["plain", "worktree", "submodule"])
+@pytest.mark.parametrize("layout", ["plain", "worktree", "submodule", "separate", "symlink"])
 def test_git_commit_with_a_hook(solon, works, layout):
     folder = solon.project
     if layout == "worktree":
@@ -37,6 +37,10 @@ def test_git_commit_with_a_hook(solon, works, layout):
     elif layout == "submodule":
         solon.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", str(solon.project), "sub")
         folder /= "sub"
+    elif layout == "separate":
+        solon.git("init", "-q", "--separate-git-dir", str(solon.home / "project.git"))
+    elif layout == "symlink":
+        (folder / ".git").symlink_to((folder / ".git").rename(solon.home / "project.git"))
     hooks = solon.git("rev-parse", "--git-path", "hooks", cwd=folder).strip()
     solon.write(
         folder / hooks / "pre-commit", '#!/bin/sh\necho hook ran > "$(mktemp)" && echo hook ran\n'
@@ -138,3 +142,23 @@ def test_java(solon, works):
     body = 'System.out.println(java.io.File.createTempFile("java", ".works"));'
     solon.write("A.java", f"class A {{ public static void main(String[] a) throws Exception {{ {body} }} }}")
     assert ".works" in works("mvn -v && javac A.java && java A")
+
+
+@pytest.mark.parametrize("variable", ["SOLONCODE_HOME", "AWS_SHARED_CREDENTIALS_FILE"])
+def test_a_path_that_is_switched_off_with_dev_null(solon, works, variable):
+    works("cat /dev/null", env={variable: os.devnull})
+    assert solon("/clear", env={variable: os.devnull}).returncode == 0
+
+
+def test_uvx_has_a_folder_for_its_tools(works):
+    works('mkdir -p "$UV_TOOL_DIR" && touch "$UV_TOOL_DIR/.lock"')
+
+
+def test_the_cache_of_a_tool_in_the_projects_venv(solon, attempt, works):
+    use = "mkdir -p ~/.cache/zig && touch ~/.cache/zig/entry"
+    (solon.home / ".cache").mkdir()
+    if not shutil.which("zig"):
+        (text,), _ = attempt(bash(use))
+        assert f"`mkdir -p {solon.home}/.cache/zig`" in text
+    solon.write(".venv/bin/zig", f"#!/bin/sh\n{use}\n").chmod(0o755)
+    works(".venv/bin/zig")

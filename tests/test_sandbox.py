@@ -122,12 +122,12 @@ def test_add_dir_lifts_one_store_only(solon, attempt):
 
 @linux
 def test_our_environment_is_out_of_reach(attempt, solon):
-    # Reversed, so that masking cannot be what hides the key.
-    ours = "cat /proc/$PPID/{,task/*/}environ; for p in $(pgrep -P $PPID); do cat /proc/$p/environ; done"
+    # In capitals, so that masking cannot be what hides the key.
+    ours = "for p in $PPID $(cat /proc/$PPID/task/*/children); do cat /proc/$p/{,task/*/}environ; done"
     results, _ = attempt(
-        bash(f"(env; {ours}) | tr '\\0' '\\n' | rev"), call("read", path="/proc/self/environ")
+        bash(f"(env; {ours}) | tr '\\0a-z' '\\nA-Z'"), call("read", path="/proc/self/environ")
     )
-    assert "=EMOH" in results[0] and solon.env["OPENAI_API_KEY"][::-1] not in results[0]
+    assert "HOME=" in results[0] and solon.env["OPENAI_API_KEY"].upper() not in results[0]
     assert all("--sandbox off" in text for text in results)
 
 

@@ -15,6 +15,8 @@ KEY = "planted-0123456789-value"
 def test_names():
     secret = "OPENAI_API_KEY GH_TOKEN PGPASSWORD MYSQL_PWD AWS_SECRET_ACCESS_KEY npm_config__authToken KEY2"
     plain = "PWD OLDPWD TOKENIZERS_PARALLELISM MAX_TOKENS SSH_AUTH_SOCK GIT_CONFIG_KEY_0 GIT_AUTHOR_NAME"
+    secret += " NPM_AUTH DOCKER_AUTH_CONFIG SLACK_WEBHOOK_URL AUTH_TOKEN_URL"
+    plain += " AUTH_URL AUTH_USER_MODEL FIREBASE_AUTH_DOMAIN"
     assert [name for name in f"{secret} {plain}".split() if is_secret(name)] == secret.split()
 
 

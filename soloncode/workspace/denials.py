@@ -3,6 +3,7 @@
 import os
 import re
 
+from soloncode.workspace import places
 from soloncode.workspace.policy import Policy, within
 
 _SIGNS = ("Permission denied", "permission denied", "Operation not permitted", "Invalid cross-device link")
@@ -28,6 +29,9 @@ def explain(output: str, failed: bool, policy: Policy) -> str | None:
         reals = [os.path.realpath(os.path.join(policy.cwd, path)) for path in reversed(paths)]
         if within(reals[0], ["/proc", "/sys"]):
             return "the sandbox closes other processes and the kernel's settings; --sandbox off lifts this"
+        for cache in map(os.path.realpath, places.build_caches()):
+            if within(reals[0], [cache]) and cache in policy.writable and not os.path.exists(cache):
+                return f"the sandbox can open only a cache that exists; `mkdir -p {cache}`, then run again"
         for why in (*map(policy.why_unreadable, reals), *map(policy.why_unwritable, reals)):
             if why and paths == ["."]:
                 return policy.why_unwritable(policy.root) or why

@@ -37,6 +37,9 @@ def adapted(env: dict[str, str], policy: Policy) -> dict[str, str]:
     if closed("/tmp"):  # Java ignores TMPDIR
         options = f'-Djava.io.tmpdir="{policy.scratch}" {env.get("JAVA_TOOL_OPTIONS", "")}'
         changes["JAVA_TOOL_OPTIONS"] = options.strip()
+    # Even `uvx` writes to uv's folder of installed tools, which stays closed: they run unconfined.
+    if closed(env.get("UV_TOOL_DIR") or os.path.expanduser("~/.local/share/uv/tools")):
+        changes["UV_TOOL_DIR"] = f"{policy.scratch}/uv-tools"
     keyring = os.path.expanduser("~/.gnupg")
     if os.path.isdir(keyring) and closed(keyring) and (gpg := program("gpg")):
         # Even to sign through its agent, gpg wants a lock file. A keyring that it cannot write needs none.

@@ -36,7 +36,7 @@ def write_atomic(path: str, data: bytes, mode: int | None = None) -> None:
 
 def remove(path: str) -> None:
     """Deletes a file, or a folder with all that it holds. Other runs may be deleting it too."""
-    with suppress(FileNotFoundError):
+    with suppress(FileNotFoundError, NotADirectoryError):
         if stat.S_ISDIR(os.lstat(path).st_mode):
             for name in os.listdir(path):
                 remove(os.path.join(path, name))

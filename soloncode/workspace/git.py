@@ -43,23 +43,27 @@ def git(
 
 
 def git_folders(root: str) -> list[str]:
-    """Where a linked worktree or a submodule keeps its git data, outside `root`.
+    """Where the project keeps its git data outside `root`: a linked worktree, a submodule, a separate folder.
 
-    A task can write the `.git` file, so it counts only if the folder that it names points back here.
+    A task can rewrite `.git`, so the folder that it names counts only if it is no other work tree's.
     """
     link = os.path.join(root, ".git")
-    text = _text(link)
-    if not text.startswith("gitdir: "):
+    if (text := _text(link)).startswith("gitdir: "):
+        folder = _resolved(root, text.removeprefix("gitdir: "))
+    elif os.path.islink(link):
+        folder = os.path.realpath(link)
+    else:
         return []
-    folder = _resolved(root, text.removeprefix("gitdir: "))
     if _resolved(folder, _text(f"{folder}/gitdir")) == link:
         common, worktrees = os.path.split(os.path.dirname(folder))
         return [common] if worktrees == "worktrees" and os.path.isfile(f"{common}/HEAD") else []
-    for line in _text(f"{folder}/config").splitlines():
-        key, _, value = line.partition("=")
-        if key.strip() == "worktree" and _resolved(folder, value.strip().strip('"')) == root:
-            return [folder]
-    return []
+    pairs = (line.partition("=") for line in _text(f"{folder}/config").splitlines())
+    config = {key.strip(): value.strip().strip('"') for key, _, value in pairs}
+    if "worktree" in config:
+        return [folder] if _resolved(folder, config["worktree"]) == root else []
+    # --separate-git-dir leaves no pointer back: just a repository that is neither bare nor in a work tree.
+    separate = config.get("bare") == "false" and os.path.basename(folder) != ".git"
+    return [folder] if separate and os.path.isfile(f"{folder}/HEAD") else []
 
 
 def _resolved(base: str, path: str) -> str:

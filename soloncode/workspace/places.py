@@ -86,7 +86,7 @@ def build_caches() -> list[str]:
 
 def missing_caches(root: str) -> list[str]:
     """The caches that an installed tool has yet to make, and could not make from inside the sandbox."""
-    folders = [root, *os.get_exec_path()]
+    folders = [root, f"{root}/.venv/bin", f"{root}/node_modules/.bin", *os.get_exec_path()]
     return [
         path
         for programs, caches in _CACHES.items()

@@ -93,7 +93,7 @@ class Policy:
     def hidden(self) -> list[str]:
         """Unreadable, apart from what `shown` lists."""
         stores = dict.fromkeys(map(realpath, [*places.credential_stores(), home(), "/dev"]))
-        opened = [*self._added, self.root]
+        opened = [*self._added, self.root, os.devnull]  # a variable may say "none" with /dev/null
         return [store for store in stores if store not in opened and not within(self._home, [store])]
 
     @cached_property

@@ -21,6 +21,8 @@ _ENDINGS = (
     "SECRETKEY",
     "PRIVATEKEY",
 )
+# AUTH_URL and AUTH_USER_MODEL configure a log-in, and their values are all over the project's code.
+_ABOUT_AUTH = {"URL", "URI", "HOST", "DOMAIN", "ENDPOINT", "PROVIDER", "BACKEND", "MODEL", "METHOD", "TYPE"}
 # What test databases and switches are set to. These words are all over ordinary code.
 _STOCK = {"password", "postgres", "changeme", "localhost", "required", "disabled", "development", "database"}
 
@@ -29,6 +31,8 @@ def is_secret(name: str) -> bool:
     if name in ("PWD", "SSH_AUTH_SOCK") or name.startswith("GIT_CONFIG_KEY_"):
         return False
     words = [word.rstrip("0123456789") for word in name.upper().replace("-", "_").split("_")]
+    if words[-1] in _ABOUT_AUTH:
+        words = [word for word in words if word != "AUTH"]
     return any(word in _WORDS or word.endswith(_ENDINGS) for word in words)
 
 
