@@ -434,3 +434,16 @@ def test_pre_commit_installs_us_from_this_repository(solon, model):
     done = pre_commit(solon, "try-repo", str(ROOT), "soloncode", "--ref", "HEAD")
     assert done.returncode == 1 and "a.txt:1 critical" in done.stdout, done.stdout + done.stderr
     assert "+staged line" in sent(model)
+
+
+def test_hook_run_outside_a_repository(solon):
+    done = solon("hook", "run", "pre-commit", "/review", cwd=solon.home)
+    assert done.returncode == 2 and "not in a git repository" in done.stderr
+
+
+def test_a_written_subject_that_starts_with_a_hash_is_no_comment(solon, model):
+    install(solon, "prepare-commit-msg", "/commit-msg")
+    stage(solon)
+    model.script(finish("#12 Add a line\n\nBecause."))
+    assert git(solon, "commit", GIT_EDITOR="true").returncode == 0
+    assert message(solon) == "#12 Add a line\n\nBecause."

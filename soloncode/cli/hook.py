@@ -1,6 +1,7 @@
 """`soloncode hook`: run a command from a git hook."""
 
 import os
+import re
 
 import click
 
@@ -148,5 +149,7 @@ def _write_message(words: tuple[str, ...], source: str) -> int:
     if result.exit_code == 1:  # the model's reason, which is no message
         err(answer)
     elif result.exit_code == 0:
+        if os.environ.get("GIT_EDITOR") != ":":  # after the editor, git drops each line that starts with #
+            answer = re.sub("(?m)^#", " #", answer)
         write_atomic(words[-1], answer.encode(errors="replace") + b"\n\n" + below.lstrip(b"\n"))
     return result.exit_code

@@ -7,6 +7,7 @@ import sys
 from soloncode.errors import UsageError
 from soloncode.text import block
 from soloncode.workspace.git import HOOK_VARIABLES, git
+from soloncode.workspace.project import find_project
 
 # The same patch whatever the user's git config. A textconv filter could decrypt a file for the model.
 _PATCH = (
@@ -21,6 +22,8 @@ def _git(*args: str, input: bytes | None = None) -> str:
 
 def staged_diff() -> str:
     """For `commit -a` and `commit PATH`, GIT_INDEX_FILE names the index that will be committed."""
+    if "GIT_DIR" not in os.environ and not find_project().is_git:  # `git diff` would blame its options
+        raise UsageError("this folder is not in a git repository")
     start, end = os.environ.get("PRE_COMMIT_FROM_REF"), os.environ.get("PRE_COMMIT_TO_REF")
     return _git("diff", *_PATCH, f"{start}...{end}" if start and end else "--cached", "--")
 
