@@ -283,3 +283,9 @@ def test_markdown_gives_only_harmless_markup(text):
 
 def test_a_huge_answer_is_shown_whole_as_text():
     assert render("<b>" + "*" * MAX_MARKDOWN) == f"<pre>&lt;b&gt;{'*' * MAX_MARKDOWN}</pre>"
+
+
+def test_a_key_typed_into_the_page_is_masked_in_its_history(solon, model, web):
+    model.script(finish())
+    web.result(f"use {solon.env['OPENAI_API_KEY']}", "keyed")
+    assert web.json("/chat/sessions/keyed")[0]["input"] == "use [masked:OPENAI_API_KEY]"

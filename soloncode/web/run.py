@@ -16,6 +16,7 @@ from soloncode.events import Event, Json, Result, Start, from_json
 from soloncode.text import one_line
 from soloncode.web.view import present
 from soloncode.workspace import process
+from soloncode.workspace.secrets import secrets
 
 STOP_TIME = 5  # seconds in which a stopped run may record its result
 
@@ -25,7 +26,7 @@ class Run:
 
     def __init__(self, text: str, session_id: str, options: Sequence[str]) -> None:
         self.id = os.urandom(8).hex()
-        self.input = text
+        self.input = secrets().mask(text)
         self.session_id = session_id
         self.time = time.time()  # from its `Start` on, the time that the journal has
         self.result: Result | None = None
