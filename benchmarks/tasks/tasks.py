@@ -22,9 +22,6 @@ class Repo(NamedTuple):
         paths = {self.path / name: text.encode() for name, text in files.items()}
         return all(path.is_file() and path.read_bytes() == data for path, data in paths.items())
 
-    def commits(self):
-        return int(self.sh("git rev-list --count HEAD").stdout or 0)
-
 
 class Task(NamedTuple):
     name: str
@@ -65,7 +62,9 @@ def building(name, files, mention):
 
 def committing(name, files, staged):
     def done(repo, _):
-        return repo.commits() == 1 + bool(staged) and repo.holds(staged or files) and clean(repo)
+        subjects = repo.sh("git log --format=%s").stdout.splitlines()
+        counted = len(subjects) == len(set(subjects)) == 1 + bool(staged)  # a copied subject does not count
+        return counted and repo.holds(staged or files) and clean(repo)
 
     request = "Commit the staged changes with a fitting message. It fails if there is nothing to commit."
     return Task(name, ["/commit"], request, files, bool(staged), done, staged)

@@ -6,12 +6,15 @@ import sys
 from collections.abc import Callable
 from functools import cached_property
 from importlib.util import find_spec
+from itertools import takewhile
 
 from soloncode.errors import ProviderError, UsageError
 from soloncode.events import Json
 from soloncode.workspace import process
 
 WINDOW = 8192  # on a CPU, reading even this much takes minutes
+_CALL = "<tool_call>"
+_MOST_CALLS = 6
 _EXTRA = ("filelock", "gguf", "huggingface_hub", "ml_dtypes", "safetensors", "xllamacpp")
 
 
@@ -59,10 +62,31 @@ def serve(name: str, notice: Callable[[str], None]) -> Server:
 def adapt(request: Json) -> Json:
     """Hold a small model to what it can do: one well-formed tool call a turn, chosen without chance."""
     request = {"temperature": 0, "max_tokens": 1024} | request
-    if request.get("tools"):
-        request |= {"tool_choice": "required", "parallel_tool_calls": False}
-        if request["model"] == "local":
-            # llama.cpp's grammar allows any prose before the call, and SmolLM3 then invents whole sessions.
-            # So its reply is begun for it. Other models have other markers.
-            request["messages"] = [*request["messages"], {"role": "assistant", "content": "<tool_call>\n"}]
-    return request
+    if not request.get("tools"):
+        return request
+    request |= {"tool_choice": "required", "parallel_tool_calls": False}
+    if request["model"] != "local":  # the rest is written in SmolLM3's markup, and for its weaknesses
+        return request
+    # llama.cpp's grammar lets prose come before the call and more calls after it, and the model fills both
+    # with invented sessions. So its reply is begun for it, and stopped where a second call would begin.
+    start = _CALL + '\n{"name": "' + ("finish" if _is_stuck(request) else "")
+    return request | {
+        "messages": [*request["messages"], {"role": "assistant", "content": start}],
+        "stop": [_CALL],
+        "tools": [_essential(tool) for tool in request["tools"]],
+    }
+
+
+def _essential(tool: Json) -> Json:
+    """Without optional parameters, which the model fills with guesses such as `limit: 1`."""
+    schema = tool["function"]["parameters"]
+    needed = {name: schema.get("properties", {}).get(name, {}) for name in schema.get("required", ())}
+    return tool | {"function": tool["function"] | {"parameters": schema | {"properties": needed}}}
+
+
+def _is_stuck(request: Json) -> bool:
+    """Whether it repeats itself, which at temperature 0 is for ever, or has wandered for too long."""
+    since_told = takewhile(lambda message: message["role"] != "user", reversed(request["messages"]))
+    calls = [call["function"] for message in since_told for call in message.get("tool_calls") or ()]
+    can_finish = any(tool["function"]["name"] == "finish" for tool in request["tools"])
+    return can_finish and (len(calls) >= _MOST_CALLS or (len(calls) > 1 and calls[0] == calls[1]))
