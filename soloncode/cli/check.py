@@ -8,6 +8,7 @@ from soloncode.cli.output import err, out
 from soloncode.commands import registry
 from soloncode.commands.lint import Finding, lint
 from soloncode.errors import UsageError
+from soloncode.state.display import counted
 from soloncode.text import one_line
 from soloncode.workspace.project import Project, find_project
 
@@ -32,7 +33,7 @@ def command(paths: tuple[str, ...]) -> int:
         out(one_line(f"{path.removeprefix(project.cwd + os.sep)}:{line}: {level}: {message}"))
     errors = sum(finding.level == "error" for finding in findings)
     counts = {"file": len(set(chosen)), "error": errors, "warning": len(findings) - errors}
-    err(", ".join(f"{count} {noun}{'s' * (count != 1)}" for noun, count in counts.items()))
+    err(", ".join(counted(count, noun) for noun, count in counts.items()))
     return 1 if errors else 0
 
 
