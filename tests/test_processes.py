@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 import sys
 
@@ -15,7 +16,9 @@ from soloncode.workspace.output import MAX_LINES, SPILL_BYTES, Collector
 from soloncode.workspace.secrets import Secrets
 
 pytest_plugins = ["attempts"]
-linux = pytest.mark.skipif(sys.platform != "linux", reason="needs a subreaper and /proc")
+linux = pytest.mark.skipif(
+    sys.platform != "linux" or not shutil.which("setsid"), reason="needs a subreaper, /proc and setsid"
+)
 STUBBORN = "(trap '' TERM; exec sleep 300) & echo $! > stubborn"
 DAEMON = "(setsid sh -c 'echo $$ > daemon; exec sleep 300' &>/dev/null &); until [ -s daemon ]; do :; done"
 

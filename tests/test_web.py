@@ -2,10 +2,10 @@
 
 import http.client
 import json
+import os
 import re
 import signal
 import socket
-import subprocess
 import sys
 from contextlib import closing
 from html.parser import HTMLParser
@@ -21,7 +21,7 @@ from scripted import bash, error, finish
 from soloncode.web.view import MAX_MARKDOWN, render
 
 # One child stays in the shell's group, and one leaves it.
-LINGER = "setsid sleep 600 & echo $! $$ $PPID > pids.tmp; mv pids.tmp pids; sleep 600"
+LINGER = "$(type -P setsid) sleep 600 & echo $! $$ $PPID > pids.tmp; mv pids.tmp pids; sleep 600"
 
 
 class Answer(NamedTuple):
@@ -228,7 +228,7 @@ def test_a_run_that_dies_still_has_an_outcome(solon, model, web):
 
     model.script(bash(LINGER))
     run = web.begin("linger")
-    subprocess.run(["kill", "-KILL", str(lingering(solon)[-1])], check=True)
+    os.kill(lingering(solon)[-1], signal.SIGKILL)
     assert web.events(run)[-1]["exit_code"] == 137
 
 
