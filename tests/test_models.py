@@ -141,6 +141,18 @@ def test_an_alias_sets_the_endpoint_key_prices_and_parameters(solon, model):
     assert "WORK_LOGIN" in solon("run", "--model", "work", "hi").stderr
 
 
+def test_an_aliases_key_is_withheld_and_masked_whatever_its_name(solon, model):
+    solon.config(
+        '[models.a]\nmodel = "gpt-4o"\napi-key-env = "LOGIN"\n'
+        '[models.b]\nmodel = "gpt-4o"\napi-key = "second-0123456789"\n'
+    )
+    solon.write("leak", "first-0123456789 second-0123456789")
+    model.script(bash("echo ${LOGIN-unset}; cat leak"), finish())
+    solon.json("--model", "a", "hi", env={"LOGIN": "first-0123456789"})
+    output = model.requests[1]["messages"][-1]["content"]
+    assert "unset" in output and "0123456789" not in output
+
+
 @pytest.mark.parametrize("name", ["openai/x", "anthropic/x"])
 def test_an_alias_with_its_own_server_never_gets_the_usual_key(solon, model, name):
     solon.config(f'[models.own]\nmodel = "{name}"\nbase-url = "{model.root}"\n')

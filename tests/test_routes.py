@@ -221,6 +221,19 @@ def test_a_setting_that_litellm_lacks_is_not_retried_as_a_500(shared, server):
     assert done.returncode in (2, 3) and "trying again" not in done.stderr and "AZURE" in done.stderr.upper()
 
 
+def test_a_reply_without_usage_is_not_free_through_litellm(shared, server):
+    server.script(finish()._replace(usage=None))
+    result = shared.json("--model", "openai", "hi")
+    assert result["total_cost_usd"] > 0 and result["usage"]["input_tokens"] > 100
+
+
+def test_a_litellm_that_does_not_load_is_not_retried_for_minutes(solon, model, tmp_path):
+    (tmp_path / "httpx.py").write_text("raise ImportError")
+    solon.config(f"[models.work]\n{ROUTES['openai']}")
+    result = solon.json("--model", "work", "hi", env={"PYTHONPATH": str(tmp_path)})
+    assert result["exit_code"] == 3 and "litellm does not load" in result["error"]
+
+
 def test_the_direct_route_does_not_load_litellm(solon, model):
     model.script(finish())
     done = solon("run", "hi", env={"PYTHONPROFILEIMPORTTIME": "1", "SOLONCODE_LITELLM_IDLE": "9"})

@@ -16,6 +16,7 @@ from soloncode.events import Json
 from soloncode.models.providers import CLOUDS, CONNECT_TIME, PROVIDERS
 
 litellm.suppress_debug_info = True
+litellm.disable_token_counter = True  # its tokenizers take 150 ms to load, and some are downloaded
 litellm.disable_streaming_logging = True  # a job in another thread for every chunk
 litellm.modify_params = True  # Bedrock rejects a history with tool calls unless a tool is declared
 

@@ -49,7 +49,8 @@ class Ollama(Direct):
         name = model.target.partition("/")[2]
         _ask(self._connection, "/api/generate", {"model": name, "stream": False})  # no prompt: only loads it
         running = {
-            entry["name"].lower(): entry for entry in _ask(self._connection, "/api/ps").get("models") or ()
+            str(entry.get("name")).lower(): entry
+            for entry in _ask(self._connection, "/api/ps").get("models") or ()
         }
         entry = running.get(name.lower()) or running.get(f"{name.lower()}:latest") or {}
         self.window: int | None = entry.get("context_length")

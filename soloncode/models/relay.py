@@ -6,6 +6,7 @@ One JSON value a line. We send our environment once and then a line for each req
 import json
 import os
 import socket
+import sys
 from collections.abc import Generator
 from io import BufferedReader
 
@@ -28,6 +29,7 @@ class Relay:
         self._usual_key = model.key_env in PROVIDERS.get(model.provider, Provider()).keys
         self._link: tuple[socket.socket, BufferedReader] | None = None
         self._greeting = b""
+        self._losses = 0  # helpers in a row that never answered
         self._connect()
 
     def chunks(self, body: Json) -> Generator[Json, None, None]:
@@ -41,6 +43,7 @@ class Relay:
             self._greeting = b""
             while (line := lines.readline()).endswith(b"\n"):
                 kind, value = json.loads(line)
+                self._losses = 0
                 if kind == "chunk":
                     yield value
                     continue
@@ -59,7 +62,12 @@ class Relay:
         finally:
             if not in_step:
                 self.close()
-        raise Fault("litellm's helper process ended or fell silent")
+        self._losses += 1
+        if self._losses < 3:
+            raise Fault("litellm's helper process ended or fell silent")
+        raise Fault(
+            f"litellm does not load; to see why, run: {sys.executable} -c 'import litellm'", retry=False
+        )
 
     def close(self) -> None:
         """The process that served us ends when it sees this."""
@@ -70,7 +78,7 @@ class Relay:
     def _connect(self) -> tuple[socket.socket, BufferedReader]:
         channel, token = launch.connect()
         channel.settimeout(self._stall_time + _LOAD_TIME)
-        # When an OpenAI-like provider's own key is not set, litellm sends it OPENAI_API_KEY.
+        # When an OpenAI-like provider's own key is not set, litellm falls back on OPENAI_API_KEY.
         others = {name for provider in PROVIDERS.values() for name in provider.keys}
         environ = {name: value for name, value in os.environ.items() if name not in others}
         if self._usual_key:
