@@ -123,6 +123,27 @@ def test_two_first_runs_fetch_once_and_a_mute_model_is_held_to_a_tool_call(hub):
     assert hub.fetched.count("model.safetensors") == 1
 
 
+@pytest.mark.parametrize(
+    ("commands", "forced"), [("a", False), ("aba", False), ("abb", True), ("abcdef", True)]
+)
+def test_a_model_that_repeats_or_wanders_must_finish(commands, forced):
+    messages = [{"role": "user", "content": "Go"}]
+    for command in commands:
+        messages.append(
+            {"role": "assistant", "tool_calls": [{"function": {"name": "bash", "arguments": command}}]}
+        )
+        messages.append({"role": "tool", "content": ""})
+    tools = [{"function": {"name": name, "parameters": {}}} for name in ("bash", "finish")]
+
+    def start(messages):
+        return local.adapt({"model": "local", "messages": messages, "tools": tools})["messages"][-1][
+            "content"
+        ]
+
+    assert start(messages).endswith("finish") == forced
+    assert not start([*messages, {"role": "user", "content": "The check fails."}]).endswith("finish")
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_a_download_ends_with_the_run_and_the_next_run_recovers(solon, hub, number):
     hub.open.clear()
