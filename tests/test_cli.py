@@ -96,6 +96,8 @@ def test_a_near_miss_is_refused(solon, model, typed, meant):
         ["/explain", "--add-dir=/"],
         ["/explain", "--pass-env", "OPENAI_API_KEY"],
         ["/explain", "--verify", "true"],
+        ["/fix", "--verify=true"],
+        ["explain", "--sandbox=off"],
         ["/explain", "--mcp-config", "x.json"],
     ],
 )
@@ -105,9 +107,18 @@ def test_a_usage_error_is_exit_2_in_json_too_and_sends_nothing(solon, model, arg
     assert result["error"] and not model.requests
 
 
-def test_a_command_that_asks_for_verify_takes_it_after_its_name(solon, model):
+@pytest.mark.parametrize("task", ["/fix", "fix the tests"])
+def test_verify_may_follow_a_prompt_or_a_command_that_asks_for_it(solon, model, task):
     model.script(finish())
-    assert solon("run", "/fix", "--verify", "false", "--verify-retries", "0").returncode == 1
+    assert solon("run", task, "--verify", "false", "--verify-retries", "0").returncode == 1
+
+
+def test_a_deleted_folder_is_named(solon):
+    line = "mkdir gone; cd gone; rmdir ../gone; soloncode run hi"
+    done = subprocess.run(
+        ["sh", "-c", line], cwd=solon.project, env=solon.env, capture_output=True, text=True
+    )
+    assert done.returncode == 2 and "deleted" in done.stderr
 
 
 def test_dry_run_needs_no_model_and_runs_nothing(solon):

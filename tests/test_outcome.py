@@ -27,6 +27,10 @@ def last_message(model):
         ([finish("x", "success"), finish("y")], 0, "y\n"),
         ([empty(), finish("y")], 0, "y\n"),
         ([empty()] * 3, 3, ""),
+        ([say('<tool_call>\n{"name": "Run", "arguments": {}}\n</tool_call>')] * 3, 3, ""),
+        ([say("Let me look.\n<function=bash>ls</function>")] * 3, 3, ""),
+        ([say('```json\n{"name": "bash", "parameters": {}}\n```'), finish("y")], 0, "y\n"),
+        ([say('{"name": "Ada", "arguments": 2}'), finish()], 0, '{"name": "Ada", "arguments": 2}\n'),
         ([truncated(say("half"))] * 3, 3, ""),
         ([truncated(finish("half"))] * 3, 3, ""),
         ([broken_call("finish", '{"status": "passed", "ans')] * 4, 3, ""),
@@ -54,6 +58,13 @@ def test_a_pass_after_a_failed_check_is_questioned_once(solon, model, second, co
     model.script(bash("cd . && python -m unittest absent"), bash("ls"), finish(), finish(status=second))
     assert solon("run", "hi").returncode == code
     assert "unittest absent" in last_message(model)
+
+
+@pytest.mark.parametrize("output", ["# tests 0", "Ran 0 tests in 0.000s", "[INFO] No tests to run."])
+def test_a_pass_after_a_check_that_ran_no_tests_is_questioned(solon, model, output):
+    model.script(bash(f"make() {{ echo '{output}'; }}; make test"), finish(), finish(status="failed"))
+    assert solon("run", "hi").returncode == 1
+    assert "ran no tests" in last_message(model)
 
 
 def test_finish_beside_other_calls_is_ignored(solon, model):

@@ -1,6 +1,7 @@
 """The agent: ask, act, and repeat until a claim stands."""
 
 import json
+import re
 from collections import Counter
 
 from soloncode.agent.conversation import Conversation
@@ -23,6 +24,11 @@ FINISH = declare(
     },
 )
 _PATIENCE = 3  # unusable replies in a row, or repeats of one failing call
+# What is left when a server cannot parse a model's call. As an answer, it would pass for work done.
+_CALL_AS_TEXT = (
+    r"\A(?:<tool_call>|<function=|\[TOOL_CALLS])|</(?:tool_call|function)>\Z"
+    r'|\A(?:```\w*\s*)?\[?\s*\{\s*"name":\s*"(?:bash|read|edit|write|search|finish|mcp__[^"]*)",\s*"(?:arg|par)'
+)
 
 
 class Agent:
@@ -42,12 +48,15 @@ class Agent:
             self._events.emit(Prompt(verdict))
 
     def _is_usable(self, reply: Reply) -> bool:
+        calls, text = reply.message.get("tool_calls"), (reply.message.get("content") or "").strip()
         if reply.stop == "content_filter":
             raise ProviderError("the provider's content filter stopped the reply")
         if reply.stop == "length":
             fault, advice = "cut off", "Nothing in it was run. Work in smaller steps, or say less."
-        elif not reply.message.get("tool_calls") and not (reply.message.get("content") or "").strip():
+        elif not calls and not text:
             fault, advice = "empty", "Call a tool, or finish."
+        elif not calls and re.search(_CALL_AS_TEXT, text):
+            fault, advice = "a tool call written as text", "It was not run. Make it a real call."
         else:
             self._unusable = 0
             return True

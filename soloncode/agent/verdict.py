@@ -32,6 +32,8 @@ _CHECK = (
     r"|(?:npm|pnpm|yarn|bun|cargo|go|dotnet|swift|mix|deno)(?: run)? (?:test|build|lint|check|clippy|vet))"
     r"(?![\w.-])"
 )
+# Several runners exit 0 when they find nothing to run.
+_NO_TESTS = r"(?im)^(?:\W{0,3}tests 0$|Ran 0 tests|[=\[\w\]]* ?no tests (?:ran|found|to run|were found))"
 
 
 class Claim(NamedTuple):
@@ -54,12 +56,8 @@ class Judge:
         schema: Schema | None,
         verify: Callable[[str], Output],
     ) -> None:
-        self._conversation, self._settings, self._schema, self._verify = (
-            conversation,
-            settings,
-            schema,
-            verify,
-        )
+        self._conversation, self._settings = conversation, settings
+        self._schema, self._verify = schema, verify
         self._repairs, self._retries, self._questioned = _REPAIRS, settings.verify_retries, False
         self._commands: dict[str, str] = {}
         self._ran: list[tuple[str, ToolResult]] = []
@@ -98,17 +96,20 @@ class Judge:
             if output.is_error:
                 last = one_line("\n".join(output.text.splitlines()[-3:]), 300)
                 return Outcome(False, answer, value, f"the check `{one_line(check, 80)}` fails: {last}")
-        elif claim.status == "passed" and not self._questioned and (failing := self._failing_check()):
+        elif claim.status == "passed" and not self._questioned and (doubt := self._doubt()):
             self._questioned = True
             return (
-                f"You report passed, but the last check, `{failing}`, failed. "
+                f"You report passed, but the last check, {doubt}. "
                 "Call finish again: failed, unless the task did not need it to pass."
             )
         return Outcome((claim.status or self._ask_status(answer)) == "passed", answer, value)
 
-    def _failing_check(self) -> str | None:
+    def _doubt(self) -> str | None:
         checks = [(command, result) for command, result in self._ran if re.search(_CHECK, command[:1000])]
-        return one_line(checks[-1][0], 200) if checks and checks[-1][1].is_error else None
+        for command, result in checks[-1:]:
+            if result.is_error or re.search(_NO_TESTS, result.output):
+                return f"`{one_line(command, 200)}`, {'failed' if result.is_error else 'ran no tests'}"
+        return None
 
     def _ask_status(self, answer: str) -> str:
         share = self._conversation.room(24_000) // 3

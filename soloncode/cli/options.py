@@ -34,13 +34,13 @@ _BY_FLAG = {flag: option for option in OPTIONS for flag in (*option.opts, *optio
 class Split(NamedTuple):
     ours: list[str]
     input: list[str]
-    late: set[str]  # the fields of options that followed the input's first word
+    late: dict[str, bool]  # the options that followed the input's first word, and whether as one word
     unknown: list[str]  # dashed words before the input, which can belong to nobody
     wants_help: bool = False
 
 
 def split(argv: Sequence[str]) -> Split:
-    parts, words = Split([], [], set(), []), iter(argv)
+    parts, words = Split([], [], {}, []), iter(argv)
     for word in words:
         flag, joined, _ = word.partition("=")
         if word == "--":
@@ -49,7 +49,7 @@ def split(argv: Sequence[str]) -> Split:
             value = None if option.is_flag or joined else next(words, None)
             parts.ours.extend([word] if value is None else [word, value])
             if parts.input:
-                parts.late.add(str(option.name))
+                parts.late[str(option.name)] = bool(joined) or parts.late.get(str(option.name), False)
         elif word == "--help" or (word == "-h" and not parts.input):
             parts.ours.append("--help")
             parts = parts._replace(wants_help=True)
@@ -79,6 +79,8 @@ def refuse_misplaced(parts: Split) -> None:
         guess = near(parts.unknown[0], _BY_FLAG)
         fix = f"did you mean {guess[0]}?" if guess else "see `soloncode run --help`"
         raise UsageError(f"unknown option {parts.unknown[0]}; {fix}")
-    # `--verify` is judged later: a command may ask for it in its argument-hint.
-    for name in sorted(parts.late.intersection(having("widens")) - {"verify"}):
-        raise UsageError(f"--{spelled(name)} widens access, so it must come before the command or prompt")
+    # One quoted variable of a stranger's can be `--sandbox=off`, but never two words. After a name, only
+    # `--verify CMD` may stand, if the command asks for it, which `dispatch` judges.
+    for name in having("widens"):
+        if name in parts.late and (parts.late[name] or (parts.input[0][:1] == "/" and name != "verify")):
+            raise UsageError(f"--{spelled(name)} widens access, so put it before the command or prompt")

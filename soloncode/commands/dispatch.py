@@ -58,8 +58,9 @@ def dispatch(context: Context, found: Callable[[str], None]) -> Outcome:
     if command:
         found(command.name)
     # A script may pass a stranger's text as arguments. Only a command that asks for it takes a late check.
-    if "verify" in context.late and "--verify" not in ((command and command.argument_hint) or ""):
-        raise UsageError("--verify runs a program, so it must come before the command or prompt")
+    invited = not context.input.startswith("/") or "--verify" in ((command and command.argument_hint) or "")
+    if "verify" in context.late and not invited:
+        raise UsageError("--verify runs a program, so put it before the command's name")
     if command is None:
         from soloncode.commands.execute import run_prompt
 

@@ -3,6 +3,8 @@
 import os
 from typing import NamedTuple
 
+from soloncode.errors import UsageError
+
 
 def home() -> str:
     return os.path.abspath(os.path.expanduser(os.environ.get("SOLONCODE_HOME") or "~/.soloncode"))
@@ -17,7 +19,10 @@ class Project(NamedTuple):
 
 def find_project() -> Project:
     """Starts no process: Tab completion comes through here."""
-    folders = [os.getcwd()]
+    try:
+        folders = [os.getcwd()]
+    except FileNotFoundError:
+        raise UsageError("the current folder has been deleted; cd to one that exists") from None
     while not os.path.exists(os.path.join(folders[0], ".git")):
         if folders[0] == "/":
             return Project(folders[-1], folders[-1], False, (folders[-1],))
