@@ -44,4 +44,4 @@ class ToolError(Exception):
 
 
 class Denied(ToolError):
-    """A safety rule refused a tool call. The user reads the text too, so it names the option that lifts it."""
+    """A safety rule refused a tool call. The user reads this too, so it names the option that lifts it."""
