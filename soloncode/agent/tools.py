@@ -63,6 +63,7 @@ class Tools:
         offers, writable = self._permissions.offers, not self._shell.policy.read_only
         has_bash = with_bash and offers("bash")
         bash = "Run a command in a fresh shell, with no stdin. timeout is in seconds (600)."
+        read = "Read a text file. offset (from 1) and limit count lines."
         edit = "Replace the one exact match of old with new, or every match if all is true."
         find = "Find lines by regular expression. glob picks files, as in *.py."
         wanted = {
@@ -73,15 +74,7 @@ class Tools:
         }
         tools = [
             _tool(self.bash, bash, 1, True, command=str, timeout=int),
-            _tool(
-                self.read,
-                "Read a text file. offset (from 1) and limit count lines.",
-                1,
-                False,
-                path=str,
-                offset=int,
-                limit=int,
-            ),
+            _tool(self.read, read, 1, False, path=str, offset=int, limit=int),
             _tool(self.edit, edit, 3, True, path=str, old=str, new=str, all=bool),
             _tool(self.write, "Create or replace a file.", 2, True, path=str, content=str),
             _tool(self.search, find, 1, False, pattern=str, glob=str, path=str),
