@@ -58,13 +58,14 @@ def measure(options, upstream, key):
     folder = Path(tempfile.mkdtemp(prefix="soloncode-tasks-"))
     print(f"Repositories and logs are kept in {folder}", flush=True)
     totals = {agent: Counter() for agent in options.agents}
-    for task in (task for name in options.tasks for task in SETS[name]):
+    # Folders are numbered: agents see their path, and a task's name would give its verdict away.
+    for number, task in enumerate((task for name in options.tasks for task in SETS[name]), 1):
         for agent, total in totals.items():
             start = time.monotonic()
-            outcome, meter = attempt(agent, task, folder / agent / task.name, options, upstream, key)
+            outcome, meter = attempt(agent, task, folder / agent / str(number), options, upstream, key)
             total.update({outcome: 1, "turns": meter.turns, "tokens": meter.tokens})
             cost = f"{meter.turns} turns {meter.tokens:6} tokens {time.monotonic() - start:4.0f} s"
-            print(f"{task.name:18} {agent:10} {outcome:14} {cost}  load {os.getloadavg()[0]:.1f}", flush=True)
+            print(f"{number:2} {task.name:18} {agent:10} {outcome:14} {cost}", flush=True)
     print(f"\n| agent | {' | '.join(COLUMNS)} |\n|---{'|--:' * len(COLUMNS)}|")
     for agent, total in totals.items():
         print(f"| {agent} | {' | '.join(str(total[column]) for column in COLUMNS)} |")
