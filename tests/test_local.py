@@ -5,12 +5,12 @@ import json
 import os
 import shutil
 import signal
-import subprocess
 import sys
 import threading
 import urllib.error
 import urllib.request
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 from harness import ROOT, alive, wait_for
@@ -98,10 +98,10 @@ def post(server, key, **body):
 
 
 def child_of(run):
-    found = subprocess.run(
-        ["pgrep", "-P", str(run.pid), "-f", "local.server"], capture_output=True, text=True
+    pids = " ".join(path.read_text() for path in Path(f"/proc/{run.pid}/task").glob("*/children")).split()
+    return next(
+        pid for pid in pids if alive(pid) and b"local.server" in Path(f"/proc/{pid}/cmdline").read_bytes()
     )
-    return found.stdout.strip()
 
 
 def test_two_first_runs_fetch_once_and_a_mute_model_is_held_to_a_tool_call(hub):
@@ -144,6 +144,7 @@ def test_a_model_that_repeats_or_wanders_must_finish(commands, forced):
     assert not start([*messages, {"role": "user", "content": "The check fails."}]).endswith("finish")
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="finds the child in /proc")
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_a_download_ends_with_the_run_and_the_next_run_recovers(solon, hub, number):
     hub.open.clear()
@@ -151,7 +152,7 @@ def test_a_download_ends_with_the_run_and_the_next_run_recovers(solon, hub, numb
         wait_for(lambda: "model.safetensors" in hub.fetched)
         child = child_of(run)
         run.send_signal(number)
-        assert run.wait() in (130, -signal.SIGKILL) and child
+        assert run.wait() in (130, -signal.SIGKILL)
     wait_for(lambda: not alive(child))
     assert not list(solon.home.rglob("*.gguf"))
     hub.open.set()
@@ -180,7 +181,7 @@ def test_without_the_extra_the_install_line_is_shown(solon):
     code = "import sys; sys.modules['xllamacpp'] = None; from soloncode.cli import main; main()"
     solon.argv = [sys.executable, "-c", code]
     done = solon(*ASK, "local", "Hi")
-    assert done.returncode == 2 and "soloncode[local]" in done.stderr
+    assert done.returncode == 2 and "pip install '.[local]'" in done.stderr
 
 
 @pytest.mark.skipif(

@@ -55,7 +55,9 @@ class Server:
 def serve(name: str, notice: Callable[[str], None]) -> Server:
     """Start `local`, `local/PATH.gguf` or `local/OWNER/REPO/FILE.gguf`."""
     if not all(map(find_spec, _EXTRA)):
-        raise UsageError("the embedded model is not installed; run: pip install 'soloncode[local]'")
+        raise UsageError(
+            "the embedded model is not installed; in soloncode's clone, run: pip install '.[local]'"
+        )
     return Server(name.partition("/")[2], notice)
 
 
