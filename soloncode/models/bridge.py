@@ -31,6 +31,8 @@ def answer(call: Json) -> Iterator[tuple[str, Any]]:
         stream = litellm.completion(**_arguments(call))
         for chunk in stream:
             yield "chunk", chunk.model_dump(exclude_none=True)
+            if stream.sent_stream_usage:  # the last chunk: to find that out, litellm would price it all again
+                stream.close()
         yield _ending(stream)
     except Exception as error:
         yield _explain(error, call, began=stream is not None)
