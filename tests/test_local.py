@@ -124,15 +124,16 @@ def test_two_first_runs_fetch_once_and_a_mute_model_is_held_to_a_tool_call(hub):
 
 
 @pytest.mark.parametrize(
-    ("commands", "forced"), [("a", False), ("aba", False), ("abb", True), ("abcdef", True)]
+    ("steps", "forced"),
+    [("a1", False), ("a1 b1 a2", False), ("a1 b2 a1", True), ("a1 b1 b2", True), ("a1 b1 c1 d1 e1 f1", True)],
 )
-def test_a_model_that_repeats_or_wanders_must_finish(commands, forced):
+def test_a_model_that_repeats_or_wanders_must_finish(steps, forced):
     messages = [{"role": "user", "content": "Go"}]
-    for command in commands:
+    for command, result in steps.split():
         messages.append(
             {"role": "assistant", "tool_calls": [{"function": {"name": "bash", "arguments": command}}]}
         )
-        messages.append({"role": "tool", "content": ""})
+        messages.append({"role": "tool", "content": result})
     tools = [{"function": {"name": name, "parameters": {}}} for name in ("bash", "finish")]
 
     def start(messages):

@@ -87,8 +87,11 @@ def _essential(tool: Json) -> Json:
 
 
 def _is_stuck(request: Json) -> bool:
-    """Whether it repeats itself, which at temperature 0 is for ever, or has wandered for too long."""
-    since_told = takewhile(lambda message: message["role"] != "user", reversed(request["messages"]))
+    """Whether it goes in circles, which at temperature 0 is for ever, or has wandered for too long."""
+    since_told = list(takewhile(lambda message: message["role"] != "user", reversed(request["messages"])))
     calls = [call["function"] for message in since_told for call in message.get("tool_calls") or ()]
+    results = [message["content"] for message in since_told if message["role"] == "tool"]
+    steps = list(zip(calls, results, strict=False))  # the latest first
+    circles = len(steps) > 1 and (calls[0] == calls[1] or steps[0] in steps[1:])
     can_finish = any(tool["function"]["name"] == "finish" for tool in request["tools"])
-    return can_finish and (len(calls) >= _MOST_CALLS or (len(calls) > 1 and calls[0] == calls[1]))
+    return can_finish and (circles or len(calls) >= _MOST_CALLS)
