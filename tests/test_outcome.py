@@ -230,8 +230,10 @@ def test_a_project_cannot_link_a_credential_into_the_prompt(solon, model, link):
         ("{}", "[" * 5000, 3),
         ('{"$ref": "#"}', "1", 3),
         ('{"$schema": []}', "1", 2),
+        ('{"properties": {"a": {"$ref": "#/$defs/typo"}}}', "{}", 2),
+        ('{"items": {"$ref": "https://example.invalid/item.json"}}', "[]", 2),
     ],
-    ids=["infinite", "deep", "endless", "no-url"],
+    ids=["infinite", "deep", "endless", "no-url", "dangling", "remote"],
 )
 def test_json_that_cannot_be_checked_or_printed_never_passes(solon, model, schema, answer, code):
     model.respond = lambda body: finish(answer)

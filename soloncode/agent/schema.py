@@ -37,10 +37,24 @@ def parse_json(text: str) -> Any:
     return loads(fenced[1] if fenced else text)
 
 
+def _check_references(part: Any, resolver: Any) -> None:
+    """A validator finds a broken `$ref` only when an answer reaches it, after the model has been paid."""
+    from referencing.exceptions import Unresolvable
+
+    if isinstance(part.contents, dict) and isinstance(reference := part.contents.get("$ref"), str):
+        try:
+            resolver.lookup(reference)
+        except (Unresolvable, ValueError, TypeError):  # the last two, for a path into a list or a number
+            raise ValueError(f"it refers to {reference}, which is not inside it") from None
+    for each in part.subresources():
+        _check_references(each, resolver.in_subresource(each))
+
+
 class Schema:
     def __init__(self, source: str | Json) -> None:
         from jsonschema import Draft202012Validator, SchemaError, validators
         from referencing import Registry
+        from referencing.jsonschema import DRAFT202012, specification_with
 
         try:
             self.json: Json = loads(source) if isinstance(source, str) else source
@@ -50,6 +64,8 @@ class Schema:
                 raise ValueError("$schema must be a URL")
             kind = validators.validator_for(self.json, default=Draft202012Validator)
             kind.check_schema(self.json)
+            root = specification_with(kind.META_SCHEMA["$schema"], DRAFT202012).create_resource(self.json)
+            _check_references(root, Registry().resolver_with_root(root))
         except (ValueError, SchemaError) as error:
             raise UsageError(
                 f"json-schema is not a valid schema: {getattr(error, 'message', error)}"
