@@ -61,6 +61,13 @@ def test_a_planted_key_appears_nowhere(solon, model, output):
         assert KEY not in text and "[masked:DEPLOY_TOKEN]" in text
 
 
+def test_a_key_in_the_users_own_text_is_not_printed_back(solon):
+    solon.command("leak", f"---\nverify: check {KEY}\n---\nUse {KEY}")
+    for words in (["show", "/leak"], ["hook", "install", "pre-push", "/leak", KEY], ["hook", "list"]):
+        done = solon(*words, env={"DEPLOY_TOKEN": KEY})
+        assert KEY not in done.stdout + done.stderr and "[masked:DEPLOY_TOKEN]" in done.stdout
+
+
 def test_withheld_until_passed(attempt):
     env, probe = {"NPM_TOKEN": KEY, "GH_TOKEN": KEY + "2"}, bash("echo ${#NPM_TOKEN} ${#GH_TOKEN} $NPM_TOKEN")
     (text,), done = attempt(probe, env=env, options=("--pass-env", "NPM_TOKEN"), status="failed")

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 
 import click
 
@@ -13,6 +14,7 @@ from soloncode.events import Result
 from soloncode.hooks import HOOKS, inputs
 from soloncode.text import plain
 from soloncode.workspace.project import find_project
+from soloncode.workspace.secrets import secrets
 
 _DEFAULTS = {"strict": True, "cache": True, "read_only": True, "retry_time": 4}  # a person is waiting
 _RAW = {"allow_interspersed_args": False}  # every word after HOOK is for `soloncode run`
@@ -39,8 +41,6 @@ def command(context: click.Context) -> None:
 @click.argument("words", nargs=-1, required=True, metavar="[RUN OPTIONS] /NAME [ARGS]")
 def install(hook: str, words: tuple[str, ...]) -> int:
     """Make HOOK run a command. A hook that is there already is kept."""
-    import shlex
-
     from soloncode.hooks import install as files
 
     folder = files.hooks_folder(find_project())
@@ -52,7 +52,7 @@ def install(hook: str, words: tuple[str, ...]) -> int:
     if trial.exit_code:
         return trial.exit_code
     path = files.install(folder, hook, words).path
-    out(f"{hook} now runs {shlex.join(words)} ({os.path.relpath(path)})")
+    out(f"{hook} now runs {_shown(words)} ({os.path.relpath(path)})")
     if os.path.lexists(kept := files.kept_path(folder, hook)):
         out(f"The hook that was there is kept as {os.path.relpath(kept)}, and runs first.")
     return 0
@@ -71,13 +71,11 @@ def uninstall(hook: str) -> None:
 @command.command("list")
 def list_() -> None:
     """Show which hooks run which commands."""
-    import shlex
-
     from soloncode.hooks import install as files
 
     found = files.installed(files.hooks_folder(find_project()))
     for hook, entry in found.items():
-        out(f"{hook:<20}{plain(shlex.join(entry.words))}")
+        out(f"{hook:<20}{_shown(entry.words)}")
     if not found:
         err("No hook runs soloncode. Try `soloncode hook install pre-commit /review`.")
 
@@ -113,6 +111,12 @@ def run(source: str, remote: str, hook: str, words: tuple[str, ...]) -> int:
         action = "push" if hook == "pre-push" else "commit"
         err(f"soloncode: the {hook} hook blocked this {action}. To skip it: SKIP=soloncode git {action} ...")
     return code
+
+
+def _shown(words: Sequence[str]) -> str:
+    import shlex
+
+    return plain(shlex.join(map(secrets().mask, words)))
 
 
 def _to_check(hook: str, words: tuple[str, ...], remote: str) -> tuple[tuple[str, ...], str]:

@@ -12,6 +12,7 @@ from soloncode.errors import UsageError
 from soloncode.settings import field, spelled
 from soloncode.text import one_line, plain
 from soloncode.workspace.project import find_project
+from soloncode.workspace.secrets import secrets
 
 
 @click.command("show")
@@ -38,6 +39,6 @@ def command(name: str) -> None:
     width = max(len(label) for label, _ in facts) + 1
     out(one_line(f"/{found.name} {found.argument_hint or ''}"))
     for label, text in facts:
-        out(f"  {label + ':':{width}} {one_line(text)}")
+        out(f"  {label + ':':{width}} {one_line(secrets().mask(text))}")
     if file:
-        out("\n" + plain(file.body))
+        out("\n" + plain(secrets().mask(file.body)))
