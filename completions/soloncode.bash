@@ -55,7 +55,7 @@ _soloncode_rows() {
         '--add-dir' 'Also open this folder.' \
         '--pass-env' 'Let this secret through.' \
         '--mcp-config' 'MCP servers to use.' ;; esac
-    case $1 in 'run|' | 'run|/' | 'run:top|/' | 'run:loop|' | 'run:loop|/' | 'show|' | 'show|/') command soloncode completion bash --rows commands --prefix "${2-}" 2>/dev/null ;; esac
+    case $1 in 'run|' | 'run|/' | 'run:top|/' | 'run:loop|' | 'run:loop|/' | 'name|'* | 'show|' | 'show|/') command soloncode completion bash --rows commands --prefix "${2-}" 2>/dev/null ;; esac
     case $1 in 'run:loop|') printf '%s\t%s\n' \
         'ls' 'List the loops.' \
         'stop' 'Stop one loop.' \
@@ -124,7 +124,8 @@ _soloncode_step() {
         'run:top|log') state='log' ;;
         'run:top|doctor') state='doctor' ;;
         'run:top|web') state='web' ;;
-        'run'*'|--') state='files' ;;
+        'run|--') state='name' ;;
+        'run'*'|--' | 'name|'*) state='files' ;;
         'run'*'|--model') value='models' ;;
         'run'*'|--fallback-model') value='models' ;;
         'run'*'|--output-format') value='=output_format' ;;

@@ -55,7 +55,7 @@ function _soloncode_rows
         '--add-dir' 'Also open this folder.' \
         '--pass-env' 'Let this secret through.' \
         '--mcp-config' 'MCP servers to use.'; end
-    switch $argv[1]; case 'run|' 'run|/' 'run:top|/' 'run:loop|' 'run:loop|/' 'show|' 'show|/'; command soloncode completion fish --rows commands --prefix "$argv[2]" 2>/dev/null; end
+    switch $argv[1]; case 'run|' 'run|/' 'run:top|/' 'run:loop|' 'run:loop|/' 'name|*' 'show|' 'show|/'; command soloncode completion fish --rows commands --prefix "$argv[2]" 2>/dev/null; end
     switch $argv[1]; case 'run:loop|'; printf '%s\t%s\n' \
         'ls' 'List the loops.' \
         'stop' 'Stop one loop.' \
@@ -124,7 +124,8 @@ function _soloncode_step --no-scope-shadowing
         case 'run:top|log'; set state 'log'
         case 'run:top|doctor'; set state 'doctor'
         case 'run:top|web'; set state 'web'
-        case 'run*|--'; set state 'files'
+        case 'run|--'; set state 'name'
+        case 'run*|--' 'name|*'; set state 'files'
         case 'run*|--model'; set value 'models'
         case 'run*|--fallback-model'; set value 'models'
         case 'run*|--output-format'; set value '=output_format'

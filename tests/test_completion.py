@@ -109,6 +109,7 @@ def test_tab(solon, terminal, flag):
         "/model workh\t": "/model workhorse",
         "run --output-f\tst\t--no-ca\t": "run --output-format stream-json --no-cache",
         "run 'a prompt' --dry\t": "run a prompt --dry-run",
+        "run -- /expl\tnot\t": "run -- /explain notes.txt",
         "/loop 5m /ci:t\t": "/loop 5m /ci:test",
         "hook ins\tpre-c\t/rev\t": "hook install pre-commit /review",
         "check not\t": "check notes.txt",

@@ -47,7 +47,8 @@ class Grammar:
             self.offers.append(Offer([f"{kind}|*"], kind))
 
     def _run(self, run: click.Command) -> None:
-        self.steps.append(Step(["run*|--"], "state", "files"))
+        self.steps.append(Step(["run|--"], "state", "name"))
+        self.steps.append(Step(["run*|--", "name|*"], "state", "files"))
         early = [param for param in run.params if param.name in having("widens")]
         self._options("run*", [param for param in run.params if param not in early])
         self._values("run*", early)
@@ -60,7 +61,7 @@ class Grammar:
         ]
         loop = [("ls", "List the loops."), ("stop", "Stop one loop."), ("stop-all", "Stop every loop.")]
         self.offers += [
-            Offer(["run|", "run|/", "run:top|/", "run:loop|", "run:loop|/"], "commands"),
+            Offer(["run|", "run|/", "run:top|/", "run:loop|", "run:loop|/", "name|*"], "commands"),
             Offer(["run:loop|"], loop),
             Offer(["run:loop|-"], [("--foreground", "Stay attached."), ("--until-pass", "End on exit 0.")]),
             Offer(["run:model|"], [("ls", "List the models."), ("help", "Explain how one is chosen.")]),
