@@ -254,3 +254,23 @@ def test_a_broken_repository_costs_only_the_snapshot(solon, model):
     model.script(bash("touch new"), finish())
     done = solon("run", "task")
     assert done.returncode == 0 and "snapshot is incomplete" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "command", ["mkdir src; mv pkg src/pkg; ln -s src/pkg pkg", "rm pkg/a.py; mkdir -p pkg/a.py/b/c"]
+)
+def test_a_symlink_or_a_folder_in_the_old_place_gives_way(solon, run, command):
+    commit(solon, {"pkg/a.py": "tracked"})
+    solon.write("pkg/wip.py", "untracked")
+    time.sleep(0.02)
+    before = tree(solon.project)
+    run(command)
+    assert solon("/rewind").returncode == 0 and tree(solon.project) == before
+
+
+def test_mixed_line_ends_that_git_dropped_are_reported(solon, run):
+    solon.write("mixed", "a\r\nb\n")
+    time.sleep(0.02)
+    commit(solon, {".gitattributes": "* text=auto\n"})
+    run("echo x > mixed")
+    assert "restored: mixed (as git checks it out" in solon("/rewind").stdout

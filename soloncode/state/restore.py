@@ -102,7 +102,8 @@ def _put_back(record: Record, name: str, before: Entry | None, data: bytes | Non
 
 def _write(path: str, before: Entry, data: bytes) -> None:
     if os.path.isdir(path) and not os.path.islink(path):
-        os.rmdir(path)
+        for folder, _, _ in os.walk(path, topdown=False):
+            os.rmdir(folder)
     if stat.S_ISLNK(before.mode):
         remove(path)
         os.makedirs(os.path.dirname(path), exist_ok=True)
@@ -131,7 +132,9 @@ def restore(record: Record) -> dict[str, tuple[str, str]]:
                 report[name] = (LEFT, f"as it was before the run: {record.folder}/{copy}" if copy else "")
                 continue
             try:
-                report[name] = (_put_back(record, name, before, fetched.get(name)), "")
+                done = _put_back(record, name, before, fetched.get(name))
+                exact = not before or os.lstat(record.path(name)).st_size == before.size
+                report[name] = (done, "" if exact else "as git checks it out, which is not byte for byte")
             except (OSError, ValueError, GitError) as error:
                 report[name] = (FAILED, getattr(error, "strerror", None) or str(error))
     return report

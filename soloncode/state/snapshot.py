@@ -10,7 +10,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from soloncode.state import copies, journal
@@ -113,8 +113,11 @@ class Record:
                     if born >= since or first.inode in inodes:
                         before[name] = None
         changed = {}
+        is_direct = cache(lambda folder: copies.is_direct(f"{folder}/file"))
         for name, entry in before.items():
             now = copies.glance(path := self.path(name))
+            if not is_direct(path.rpartition("/")[0]):  # its folder moved, and a symlink took its place
+                now = None
             # Within one tick of the clock, equal times prove nothing.
             if entry and now and now.stamp == entry.stamp and entry.ctime < since:
                 continue
