@@ -1,10 +1,11 @@
 """The bundled commands and the example project, on real repositories with a scripted model."""
 
 import shutil
+import time
 
 import pytest
 from harness import ROOT
-from scripted import bash, finish
+from scripted import bash, error, finish
 
 
 def prompt(model):
@@ -125,3 +126,35 @@ def test_the_example_cannot_pass_on_the_models_word(solon, model):
     assert solon("/ci:test").returncode == 1
     assert solon("/ci:test", "joins").returncode == 0
     assert len(model.requests) == 4
+
+
+@pytest.mark.parametrize(
+    "base", ["refs/remotes/origin/main", "refs/remotes/origin/master", "refs/heads/trunk", None]
+)
+def test_review_finds_its_base_in_a_ci_checkout_or_says_so(solon, model, base):
+    if base:
+        solon.git("update-ref", base, "HEAD")
+    solon.git("branch", "-m", "topic")
+    stage(solon)
+    solon.git("commit", "-qm", "Topic")
+    model.script(finish())
+    solon("/review")
+    assert ("+staged line" if base else "no main branch is here") in prompt(model)
+
+
+@pytest.mark.parametrize("name", ["/review", "/commit", "/commit-msg"])
+def test_a_subfolder_sees_the_whole_change(solon, model, name):
+    solon.git("config", "diff.relative", "true")
+    stage(solon)
+    model.script(*[bash("git commit -qm Notes")] * (name == "/commit"), finish())
+    assert solon(name, cwd=solon.write("sub/x", "").parent).returncode == 0
+    assert "+staged line" in prompt(model)
+
+
+@pytest.mark.parametrize(("command", "code"), [("git commit -qm Notes", 0), ("git status", 1)])
+def test_a_resumed_commit_is_still_checked(solon, model, command, code):
+    stage(solon)
+    model.script(error(400), bash(command), finish(), finish())
+    assert solon("/commit").returncode == 3
+    time.sleep(1)  # git dates commits by the second
+    assert solon("/resume").returncode == code

@@ -79,8 +79,12 @@ def run_task(task: Task, project: Project, events: Events, resumed: bool = False
             shell.limit = min(shell.limit, int(window * client.model.bytes_per_token / 4))
 
         session = journal.open_session(project, events, settings.session_id, settings.continue_)
-        if resumed and not journal.is_unfinished(journal.runs(project, session.id)):
-            raise UsageError(f"another run has just finished session {session.id}")
+        began = time.time()
+        if resumed:
+            if not journal.is_unfinished(runs := journal.runs(project, session.id)):
+                raise UsageError(f"another run has just finished session {session.id}")
+            began = journal.tasks(runs)[-1][0].start.time
+        shell.env["SOLONCODE_STARTED"] = str(int(began))
         snapshot = Snapshot(project, session.id, shell.confined, resumed, events.notice)
         bench = stack.enter_context(Workbench(project, settings, shell, permissions, snapshot, events))
         history = History(session.earlier)
