@@ -11,6 +11,8 @@ import sys
 import tempfile
 from typing import Any
 
+from soloncode.cli.options import split
+
 MOST = 400_000  # bytes. GitHub takes 1 MiB of summary, and 1 MB of outputs counted as UTF-16.
 # Whoever can write these files controls the job's later steps, so the task is not told where they are.
 RUNNER_FILES = ("GITHUB_OUTPUT", "GITHUB_ENV", "GITHUB_PATH", "GITHUB_STATE", "GITHUB_STEP_SUMMARY")
@@ -21,14 +23,19 @@ def run() -> dict[str, Any]:
     command, arguments, model, options, stdin_file = (
         env.pop(f"ACTION_{name}") for name in ("COMMAND", "ARGUMENTS", "MODEL", "OPTIONS", "STDIN_FILE")
     )
-    if not command.strip():
+    if not (command := command.strip()):
         return error("the `command` input is empty; give a /command or a prompt")
     try:
-        argv = [sys.executable, "-P", "-m", "soloncode", "run", *shlex.split(options), "--output-format=json"]
+        words = shlex.split(re.sub(r"(?m)^\s*#.*|\\\n", "", options))
     except ValueError as problem:
         return error(f"the `options` input cannot be split into words: {problem}")
+    if stray := split(words).input:  # it would become the prompt
+        return error(f"the `options` input holds {stray[0]!r}, which is no option")
+    argv = [sys.executable, "-P", "-m", "soloncode", "run", *words, "--output-format=json"]
     argv += [f"--model={model}"] if model else []
-    argv += ["--", command.strip(), *([arguments] if arguments else [])]
+    # Before `--`, an option that was written into a /command is refused, and not taken for text.
+    argv += [command, "--"] if command.startswith("/") else ["--", command]
+    argv += [arguments] if arguments else []
     try:
         with open(stdin_file or os.devnull, "rb") as stdin:
             # The runner reads stdout and stderr apart. Only in one stream is the order of lines certain.

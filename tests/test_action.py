@@ -134,3 +134,16 @@ def test_the_action_installs_soloncode(model, action):
     action.venv.unlink()
     model.script(finish("hello"))
     assert action(command="say hello").outputs["result"] == "hello"
+
+
+@pytest.mark.parametrize(
+    ("command", "options", "code"),
+    [
+        ("/fix", "# the gate\n--verify-retries 0 \\\n--verify false\n", 1),
+        ("/fix", "--verify false # the gate", 2),
+        ("/fix --verify false", "", 2),
+    ],
+)
+def test_a_check_is_never_dropped(action, model, command, options, code):
+    model.respond = lambda body: finish()
+    assert action(command=command, options=options).code == code

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import click
 
+from soloncode.commands.dispatch import words_of
 from soloncode.errors import UsageError
 from soloncode.settings import SPECS, Settings, having, spelled
 
@@ -36,11 +37,12 @@ class Split(NamedTuple):
     input: list[str]
     late: dict[str, bool]  # the options that followed the input's first word, and whether as one word
     unknown: list[str]  # dashed words before the input, which can belong to nobody
+    buried: list[str]  # our options inside "/name a b" as one word
     wants_help: bool = False
 
 
 def split(argv: Sequence[str]) -> Split:
-    parts, words = Split([], [], {}, []), iter(argv)
+    parts, words = Split([], [], {}, [], []), iter(argv)
     for word in words:
         flag, joined, _ = word.partition("=")
         if word == "--":
@@ -56,6 +58,8 @@ def split(argv: Sequence[str]) -> Split:
         elif word.startswith("-") and len(flag.split()) == 1 and not parts.input:
             parts.unknown.append(flag)
         else:
+            if word.startswith("/") and not parts.input:
+                parts.buried.extend(each for each in words_of(word) if each.partition("=")[0] in _BY_FLAG)
             parts.input.append(word)
     return parts
 
@@ -79,6 +83,11 @@ def refuse_misplaced(parts: Split) -> None:
         guess = near(parts.unknown[0], _BY_FLAG)
         fix = f"did you mean {guess[0]}?" if guess else "see `soloncode run --help`"
         raise UsageError(f"unknown option {parts.unknown[0]}; {fix}")
+    if parts.buried:  # as text, a --verify would be dropped in silence
+        raise UsageError(
+            f"{parts.buried[0].partition('=')[0]} is quoted together with the command; "
+            "give it as an option of its own, or put -- before the command to keep it as text"
+        )
     # One quoted variable of a stranger's can be `--sandbox=off`, but never two words. After a name, only
     # `--verify CMD` may stand, if the command asks for it, which `dispatch` judges.
     for name in having("widens"):

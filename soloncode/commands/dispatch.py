@@ -11,7 +11,7 @@ from soloncode.text import near, one_line
 from soloncode.workspace.project import Project
 
 
-def _words(text: str) -> list[str]:
+def words_of(text: str) -> list[str]:
     """Splits at spaces. Quotes around a whole word group it; an apostrophe or a backslash is text."""
     import re
 
@@ -28,7 +28,7 @@ def lookup(
     name, args = words[0][1:], list(words[1:])
     command = registry.find(name, project)
     if command is None and name.split() != [name]:
-        first, *rest = _words(words[0])
+        first, *rest = words_of(words[0])
         name, args = first[1:], rest + args
         command = registry.find(name, project)
     if command is None:
