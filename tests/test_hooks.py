@@ -447,3 +447,37 @@ def test_a_written_subject_that_starts_with_a_hash_is_no_comment(solon, model):
     model.script(finish("#12 Add a line\n\nBecause."))
     assert git(solon, "commit", GIT_EDITOR="true").returncode == 0
     assert message(solon) == "#12 Add a line\n\nBecause."
+
+
+@pytest.mark.parametrize("setting", [("commit.cleanup", "scissors"), ("core.commentChar", "auto")])
+def test_a_message_that_starts_with_a_hash_is_checked(solon, model, setting):
+    solon.git("config", *setting)
+    install(solon, "commit-msg", "Check it")
+    stage(solon)
+    model.script(finish(status="failed"))
+    assert git(solon, "commit", "-em", "#13 fix", GIT_EDITOR="true").returncode
+    assert "<commit-message>\n#13 fix\n</commit-message>" in sent(model)
+
+
+@pytest.mark.parametrize("words", [["/lintit"], ["--mcp-config", "nope.json", "/review"]])
+def test_install_tries_the_command_where_git_will_run_it(solon, words):
+    solon.write("pkg/.soloncode/commands/lintit.md", "Lint")
+    assert solon("hook", "install", "pre-commit", *words, cwd=solon.project / "pkg").returncode == 2
+
+
+def test_a_push_to_a_remotes_url_sends_only_what_is_new(solon, passing, remote, tmp_path):
+    install(solon, "pre-push")
+    stage(solon)
+    commit(solon)
+    assert git(solon, "push", str(tmp_path / "remote.git"), "HEAD:refs/heads/new").returncode == 0
+    assert "+staged line" in sent(passing) and "+# Project" not in sent(passing)
+
+
+@pytest.mark.parametrize("words", [["uninstall", "pre-commit"], ["install", "pre-commit", "/explain"]])
+def test_lines_added_to_our_script_are_kept(solon, words):
+    install(solon)
+    with open(solon.project / ".git/hooks/pre-commit", "a") as file:
+        file.write("make lint\n")
+    assert "had been edited" in solon("hook", *words).stdout
+    [copy] = solon.project.glob(".git/hooks/pre-commit.edited-*")
+    assert copy.read_text().endswith("make lint\n")

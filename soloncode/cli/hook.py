@@ -43,14 +43,17 @@ def install(hook: str, words: tuple[str, ...]) -> int:
     """Make HOOK run a command. A hook that is there already is kept."""
     from soloncode.hooks import install as files
 
-    folder = files.hooks_folder(find_project())
+    folder = files.hooks_folder(project := find_project())
     if "--help" in words:
         out(click.get_current_context().get_help())
         return 0
-    # A mistake shows now, and not at the next commit.
+    # A mistake shows now, and not at the next commit, which git runs from the top level.
+    os.chdir(project.root)
     trial = perform(words, {**_DEFAULTS, "dry_run": True, "quiet": True}, stdin="", show=False)
     if trial.exit_code:
         return trial.exit_code
+    os.chdir(project.cwd)
+    _keep_edits(folder, hook)
     path = files.install(folder, hook, words).path
     out(f"{hook} now runs {_shown(words)} ({os.path.relpath(path)})")
     if os.path.lexists(kept := files.kept_path(folder, hook)):
@@ -64,7 +67,8 @@ def uninstall(hook: str) -> None:
     """Remove our HOOK, and put back the one that it replaced."""
     from soloncode.hooks import install as files
 
-    removed = files.uninstall(files.hooks_folder(find_project()), hook)
+    _keep_edits(folder := files.hooks_folder(find_project()), hook)
+    removed = files.uninstall(folder, hook)
     out(f"{hook} no longer runs soloncode" if removed else f"{hook} does not run soloncode; nothing changed")
 
 
@@ -111,6 +115,13 @@ def run(source: str, remote: str, hook: str, words: tuple[str, ...]) -> int:
         action = "push" if hook == "pre-push" else "commit"
         err(f"soloncode: the {hook} hook blocked this {action}. To skip it: SKIP=soloncode git {action} ...")
     return code
+
+
+def _keep_edits(folder: str, hook: str) -> None:
+    from soloncode.hooks.install import copy_if_edited
+
+    if copy := copy_if_edited(folder, hook):
+        out(f"Our script had been edited, and is kept as {os.path.relpath(copy)}, which does not run.")
 
 
 def _shown(words: Sequence[str]) -> str:

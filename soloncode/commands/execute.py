@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import cache
 
 from soloncode.agent import files
+from soloncode.agent.mcp_config import servers
 from soloncode.agent.permissions import Permissions
 from soloncode.agent.prompt import project_text
 from soloncode.agent.schema import Schema
@@ -131,6 +132,7 @@ def _run(
             Task(name, context.input, context.args, settings, stdin, prompt), context.project, context.events
         )
     Permissions(settings.allowed_tools, settings.disallowed_tools)  # these are errors here too
+    servers(settings.mcp_config)
     if settings.json_schema is not None:
         Schema(settings.json_schema)
     for key in SPECS:

@@ -28,13 +28,23 @@ def staged_diff() -> str:
     return _git("diff", *_PATCH, f"{start}...{end}" if start and end else "--cached", "--")
 
 
+def _without_comments(text: bytes) -> str:
+    """What git will keep. `stripspace` heeds neither commit.cleanup nor a comment character of `auto`."""
+    if _git("config", "--default=", "commit.cleanup").strip() in ("scissors", "whitespace", "verbatim"):
+        return text.decode(errors="replace")
+    chosen = []
+    if _git("config", "--default=", "core.commentChar").strip() == "auto":
+        marks = re.findall(rb"(?m)^[#;@!$%^&|:]$", text)  # git's template has lines of that character alone
+        chosen = ["-c", f"core.commentChar={marks[-1].decode()}"] if marks else []
+    return _git(*chosen, "stripspace", "--strip-comments", input=text)
+
+
 def message_and_diff(written: bytes) -> str:
     # Git sets GIT_EDITOR to ":" when it opened no editor, and then a line with `#` is part of the message.
     if os.environ.get("GIT_EDITOR") == ":":
         message = written.decode(errors="replace").strip()
     else:
-        above_scissors = re.split(rb"(?m)^\S+ -{24} >8 -{24}$", written)[0]
-        message = _git("stripspace", "--strip-comments", input=above_scissors).strip()
+        message = _without_comments(re.split(rb"(?m)^\S+ -{24} >8 -{24}$", written)[0]).strip()
     if not message:
         return ""
     diff = staged_diff() or "Nothing is staged: this commit is empty, or rewords the last one."
@@ -63,6 +73,8 @@ def pushed_commits(remote: str) -> str:
     if not revisions:
         return ""
     remote = remote or os.environ.get("PRE_COMMIT_REMOTE_NAME", "*")
+    names = {url: name for name, url in re.findall(r"(?m)^(\S+)\t(.*) \(push\)", _git("remote", "-v"))}
+    remote = names.get(remote, remote)  # `git push URL` gives no name
     log = _git(
         *("log", *_PATCH, "--cc", "--root", "--reverse", "--pretty=medium", "--date=iso", "--no-decorate"),
         # A forced push may replace a commit that we never fetched.

@@ -6,6 +6,7 @@ import os
 import re
 import shlex
 import sys
+import zlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -47,6 +48,7 @@ class Installed(NamedTuple):
     path: str
     words: list[str]
     made_folder: bool
+    checksum: int = 0  # of the script as we wrote it, without the line that holds this record
 
 
 def _content(path: str) -> str:
@@ -132,8 +134,8 @@ def _script(folder: str, hook: str, entry: Installed, earlier: str | None) -> st
             feed = 'printf %s "${refs%.}" | '
             last = feed + '"$@"'
         chain += _chain(folder, hook, earlier, feed)
-    return _SCRIPT.format(
-        record=_MARK + json.dumps({"words": entry.words, "made_folder": entry.made_folder}),
+    script = _SCRIPT.format(
+        record=_MARK,
         hook=hook,
         chain=chain,
         words=words,
@@ -141,6 +143,21 @@ def _script(folder: str, hook: str, entry: Installed, earlier: str | None) -> st
         missing=int(hook != "prepare-commit-msg"),
         last=last,
     )
+    record = {"words": entry.words, "made_folder": entry.made_folder, "checksum": _checksum(script)}
+    return script.replace(_MARK, _MARK + json.dumps(record), 1)
+
+
+def _checksum(script: str) -> int:
+    return zlib.crc32(os.fsencode(re.sub(f"{_MARK}.*", "", script, count=1)))
+
+
+def copy_if_edited(folder: str, hook: str) -> str | None:
+    """Before our script is replaced or removed: other tools and people add lines to it."""
+    ours = installed(folder).get(hook)
+    if not ours or _checksum(text := _content(ours.path)) == ours.checksum:
+        return None
+    write_atomic(copy := f"{ours.path}.edited-{_checksum(text):08x}", os.fsencode(text), mode=0o644)
+    return copy
 
 
 def install(folder: str, hook: str, words: Sequence[str]) -> Installed:
