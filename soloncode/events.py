@@ -134,3 +134,4 @@ class Outcome(NamedTuple):
     answer: str
     structured: Any = None
     reason: str | None = None  # why it failed, when the answer does not say
+    totals: Json = {}  # fields of the Result, from a command whose work other runs did

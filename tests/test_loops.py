@@ -66,7 +66,9 @@ def test_intervals(words, seconds, rest):
 
 
 @pytest.mark.parametrize(
-    "words", ["0s look", "-5m look", "1d look", "200h look", "1.2.3s look", "30 /ci:test"]
+    "words",
+    ["0s look", "-5m look", "1d look", "200h look", "1.2.3s look", "30 /ci:test"]
+    + ["1h30m /ci:test", "1h 30m look", "every 10m look", "1w /ci:test", "2 weeks /ci:test"],
 )
 def test_bad_intervals(words):
     with pytest.raises(UsageError, match="is no interval"):
@@ -75,6 +77,7 @@ def test_bad_intervals(words):
 
 def test_an_interval_inside_one_quoted_word():
     assert split_interval(["30s check  this"]) == (30, ["check  this"])
+    assert split_interval(["10 minutes /ci:test"]) == (600, ["/ci:test"])
     assert split_interval(["check this"]) == (300, ["check this"])
 
 
@@ -203,3 +206,10 @@ def test_mistakes_are_refused_before_a_loop_starts(solon, model, words, message)
 def test_a_mistyped_subcommand_starts_no_loop(solon, model, words):
     assert solon("/loop", *words.split()).returncode == 2
     assert "no loops" in solon("/loop", "ls").stdout
+
+
+def test_a_foreground_loop_reports_what_its_runs_did(solon, model):
+    model.script(bash("touch a"), finish("1", status="failed"), bash("touch b"), finish("2"))
+    result = solon.json("--json-schema", "{}", "/loop", "0.01s", "--foreground", "--until-pass", "try")
+    assert (result["structured_output"], result["files_changed"], result["num_turns"]) == (2, ["a", "b"], 4)
+    assert result["total_cost_usd"] > 0 and result["usage"]["input_tokens"] > 0

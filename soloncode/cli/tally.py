@@ -52,4 +52,4 @@ class Tally:
             usage=self._usage,
             total_cost_usd=round(sum(priced), 10) if priced and priced == self._costs else None,
             files_changed=self._files,
-        )
+        )._replace(**outcome.totals)

@@ -41,20 +41,30 @@ def execute(context: Context) -> Outcome:
 def split_interval(words: Sequence[str]) -> tuple[float, Sequence[str]]:
     """What looks like a time must be a good one: as a prompt it would repeat every 5 minutes unnoticed."""
     readings = [(" ".join(words[:count]), words[count:]) for count in (1, 2)]
-    if len(words) == 1 and len(parts := words[0].split(None, 1)) == 2:
-        readings.append((parts[0], parts[1:]))  # "30s /ci:test", quoted as a whole
+    for count in (1, 2) if len(words) == 1 else ():  # "30s /ci:test", quoted as a whole
+        if len(parts := words[0].split(None, count)) > count:
+            readings.append((" ".join(parts[:count]), parts[count:]))
     for given, rest in readings:
         unit = f" ?({_UNIT}){'?' if rest and rest[0].startswith('/') else ''}"
         if match := re.fullmatch(rf"-?[\d.]+{unit}", given, re.IGNORECASE):
             try:
                 if match[1] and (seconds := settings.seconds(given)) < runner.MOST_DAYS * 86400:
-                    return seconds, rest
+                    return seconds, _without_time(rest)
             except ValueError:
                 pass
-            raise UsageError(
-                f"{one_line(given, 40)} is no interval; use one such as 30s, 5m or 2h, below a week"
-            )
-    return 300, words
+            raise _no_interval(given)
+    return 300, _without_time(words)
+
+
+def _without_time(words: Sequence[str]) -> Sequence[str]:
+    time_like = rf"every [\d.]+ ?({_UNIT})\b|([\d.]+({_UNIT}|w))+(?=\s)|[\d.]+ ({_UNIT}|weeks?)(?= /)"
+    if match := re.match(time_like, " ".join(words)[:80], re.IGNORECASE):
+        raise _no_interval(match[0])
+    return words
+
+
+def _no_interval(given: str) -> UsageError:
+    return UsageError(f"{one_line(given, 40)} is no interval; use one such as 30s, 90m or 2h, below a week")
 
 
 def _check(words: Sequence[str], context: Context) -> None:
@@ -95,11 +105,11 @@ def _start(folder: str, context: Context) -> Outcome:
     if "--foreground" not in context.args:
         runner.detach(folder, loop, pipe, argv)
         return Outcome(True, loop.id)
-    answer = ""
+    answer, totals = "", Json()
 
     def report(loop: Loop, result: Json) -> None:
-        nonlocal answer
-        answer = result.get("result") or ""
+        nonlocal answer, totals
+        answer, totals = result.get("result") or "", _added(totals, result) | {"total_cost_usd": loop.cost}
         context.events.notice(f"run {loop.runs}: {loop.last}" + (answer and f": {one_line(answer, 200)}"))
 
     loop = runner.run(folder, loop, pipe, argv, report)
@@ -108,7 +118,18 @@ def _start(folder: str, context: Context) -> Outcome:
         raise Failure(f"{why}; the last: {loop.last_error}")
     if loop.ended not in (runner.PASSED, runner.STOPPED):
         raise LimitError(why)
-    return Outcome(loop.last == "passed", answer, reason=None if loop.last == "passed" else why)
+    return Outcome(loop.last == "passed", answer, None, None if loop.last == "passed" else why, totals)
+
+
+def _added(totals: Json, result: Json) -> Json:
+    """The last run's facts, with the turns, tokens and files of them all."""
+    if "usage" not in result:  # the run died
+        return totals
+    return {key: result[key] for key in ("structured_output", "model", "session_id")} | {
+        "num_turns": totals.get("num_turns", 0) + result["num_turns"],
+        "usage": {key: count + totals.get("usage", {}).get(key, 0) for key, count in result["usage"].items()},
+        "files_changed": sorted({*totals.get("files_changed", ()), *result["files_changed"]}),
+    }
 
 
 def _stop(folder: str, chosen: list[Loop]) -> Outcome:
