@@ -99,6 +99,13 @@ def test_cli_only_commands_are_refused_when_sent_anyway(solon, model, web):
     assert not model.requests and "no loops" in web.result("/loop ls")["result"]
 
 
+def test_a_cli_only_command_cannot_be_resumed(solon, model, web):
+    solon.command("private", "---\ncli-only: true\n---\nSecret")
+    model.script(bash("true"))
+    assert solon("run", "--max-turns=1", "/private").returncode == 4
+    assert "only on the command line" in web.result("/resume")["error"]
+
+
 def test_every_request_needs_the_token(model, web):
     paths = ["/", "/page/main.js", "/chat/commands", "/chat/sessions", "/chat/runs/x/events", "/nowhere"]
     assert {web.ask(path, token=False).status for path in paths} == {401}
