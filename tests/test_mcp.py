@@ -118,7 +118,7 @@ def test_a_signal_ends_the_server(solon, model):
         ({"command": "sh", "args": ["-c", "echo bad flag >&2; exit 2"]}, "bad flag"),
         ({"command": "sleep", "args": ["600"], "startup-timeout": 0.2}, "no answer in 0.2 s"),
         ({"url": "http://${OLLAMA_HOST}/mcp"}, "did not start"),  # the fixture's port, which refuses
-        ({"command": "${MISSING}"}, "MISSING, which is not set"),
+        ({"command": "${MISSING}"}, "MISSING, which is empty or not set"),
         ({"command": "x", "env": []}, "`env` must map"),
         ({"url": "ftp://x"}, "needs a `command`"),
         (7, "needs a `command`"),

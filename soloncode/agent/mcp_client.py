@@ -54,8 +54,12 @@ def _as_text(result: mcp.types.CallToolResult) -> str:
     parts = []
     for item in result.content:
         inner = getattr(item, "resource", item)
-        parts.append(getattr(inner, "text", None) or f"[{item.type} {getattr(inner, 'uri', 'left out')}]")
-    return "\n".join(parts) or result.model_dump_json(include={"structured_content"}, exclude_none=True)
+        parts.append(getattr(inner, "text", f"[{item.type} {getattr(inner, 'uri', 'left out')}]"))
+    return (
+        "\n".join(parts)
+        if parts
+        else result.model_dump_json(include={"structured_content"}, exclude_none=True)
+    )
 
 
 class _Connection:

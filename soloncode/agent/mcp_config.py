@@ -36,7 +36,7 @@ def _expanded(value: Any) -> str:
     def variable(match: re.Match[str]) -> str:
         found = os.environ.get(match[1]) or match[2]
         if found is None:
-            raise ValueError(f"needs the variable {match[1]}, which is not set")
+            raise ValueError(f"needs the variable {match[1]}, which is empty or not set")
         return found
 
     if not isinstance(value, str | int | float):
