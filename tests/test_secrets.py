@@ -91,3 +91,35 @@ def test_settings_that_builds_read_are_masked(solon, attempt):
     solon.write(solon.home / ".m2/settings.xml", "<server><password>planted-four</password></server>")
     (text,), _ = attempt(bash("cat .env ~/.npmrc ~/.m2/settings.xml"))
     assert "planted" not in text and "PORT=12345678" in text and text.count("[masked:") == 4
+
+
+def test_a_key_that_a_message_cut_short_is_masked():
+    known = Secrets({"A_TOKEN": KEY})
+    assert known.mask(f"a {KEY[:12]}… b planted-x…") == "a [masked:A_TOKEN]… b planted-x…"
+
+
+def test_a_key_as_a_json_key_or_in_place_of_a_variables_name(solon, model):
+    model.script(finish(f'{{"{KEY}": 1}}'))
+    assert solon.json("--json-schema={}", "hi", env={"A_TOKEN": KEY})["structured_output"] == {
+        "[masked:A_TOKEN]": 1
+    }
+    solon.config(f'[models.work]\nmodel = "openai/x"\nbase-url = "{model.url}"\napi-key-env = "{KEY}"\n')
+    for words in (["run", "--model=work", "hi"], ["doctor", "--model=work"]):
+        done = solon(*words)
+        assert KEY not in done.stdout + done.stderr and "api-key-env" in done.stdout + done.stderr
+
+
+def test_the_projects_own_name_is_no_secret(solon, attempt):
+    solon.write(".env", "POSTGRES_PASSWORD=bookshop\nKEY_PREFIX=inventory\nOTHER_PASSWORD=swordfish\n")
+    solon.write("bookshop/app.py", "bookshop inventory swordfish\n")
+    (seen,), _ = attempt(call("read", path="bookshop/app.py"))
+    assert "bookshop inventory [masked:OTHER_PASSWORD]" in seen
+
+
+@pytest.mark.parametrize("name", [".aws/credentials", ".ssh/id_ed25519", ".ssh/config"])
+def test_a_credential_that_is_a_symlink_stays_hidden(solon, attempt, name):
+    link = solon.home / name
+    link.parent.mkdir()
+    link.symlink_to(target := solon.write(solon.home / "dotfiles" / name, "planted"))
+    seen, _ = attempt(bash(f"cat {link} {target}"), call("read", path=str(link)))
+    assert ["planted" in text for text in seen] == [name == ".ssh/config"] * 2

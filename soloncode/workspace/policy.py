@@ -2,7 +2,8 @@
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from os.path import realpath
 
@@ -92,17 +93,29 @@ class Policy:
     @cached_property
     def hidden(self) -> list[str]:
         """Unreadable, apart from what `shown` lists."""
-        stores = dict.fromkeys(map(realpath, [*places.credential_stores(), home(), "/dev"]))
+        named = [*places.credential_stores(), home()]
+        stores = dict.fromkeys(map(realpath, [*named, *self._linked_from(named), "/dev"]))
         opened = [*self._added, self.root, os.devnull]  # a variable may say "none" with /dev/null
         return [store for store in stores if store not in opened and not within(self._home, [store])]
 
     @cached_property
+    def _public(self) -> list[str]:
+        return [*places.public_ssh_files(), os.path.join(home(), "commands"), self._spill]
+
+    def _linked_from(self, stores: list[str]) -> Iterator[str]:
+        """Dotfile managers keep a store's files elsewhere, and leave symlinks in it."""
+        for store in stores:
+            with suppress(OSError), os.scandir(store) as entries:
+                for link in (e for e in entries if e.is_symlink() and e.path not in self._public):
+                    if link.is_file() or (link.is_dir() and within(realpath(link.path), [self._home])):
+                        yield link.path
+
+    @cached_property
     def shown(self) -> list[str]:
-        public = [*places.public_ssh_files(), os.path.join(home(), "commands"), self._spill]
         # Something that holds a store would show all of it, as a symlink named `x.pub` could.
         return [
             path
-            for path in [*map(realpath, public), *self._added, self.root, *self.writable]
+            for path in [*map(realpath, self._public), *self._added, self.root, *self.writable]
             if within(path, self.hidden) and not any(within(store, [path]) for store in self.hidden)
         ]
 

@@ -5,6 +5,8 @@ import re
 from collections.abc import Mapping
 from functools import cache
 
+from soloncode.workspace.project import find_project
+
 SHORTEST = 8  # masking a shorter value would mangle ordinary text
 _WORDS = {"KEY", "PASS", "PWD", "PAT", "AUTH", "AUTHORIZATION", "COOKIE", "CREDS", "DSN", "JWT", "WEBHOOK"}
 _ENDINGS = (
@@ -31,9 +33,19 @@ def is_secret(name: str) -> bool:
     if name in ("PWD", "SSH_AUTH_SOCK") or name.startswith("GIT_CONFIG_KEY_"):
         return False
     words = [word.rstrip("0123456789") for word in name.upper().replace("-", "_").split("_")]
+    if words[-1] in ("NAME", "PREFIX"):
+        return False
     if words[-1] in _ABOUT_AUTH:
         words = [word for word in words if word != "AUTH"]
     return any(word in _WORDS or word.endswith(_ENDINGS) for word in words)
+
+
+def _names_the_project(value: str) -> bool:
+    """A development database's password is often the project's name, which paths and imports need."""
+    if len(value) < SHORTEST or not (value.islower() and value.replace("_", "").replace("-", "").isalpha()):
+        return False
+    root = find_project().root
+    return value == os.path.basename(root) or any(os.path.isdir(f"{root}/{at}{value}") for at in ("", "src/"))
 
 
 class Secrets:
@@ -65,6 +77,13 @@ class Secrets:
     def mask(self, text: str) -> str:
         for value, mark in self._marks.items():
             text = text.replace(value, mark)
+            if "…" in text and value[:SHORTEST] in text:  # a message was shortened in the middle of it
+                *pieces, last = text.split("…")
+                for number, piece in enumerate(pieces):
+                    head, start, rest = piece.rpartition(value[:SHORTEST])
+                    if start and value.startswith(start + rest):
+                        pieces[number] = head + mark
+                text = "…".join([*pieces, last])
         return text
 
     def marked(self, text: str) -> bool:
@@ -93,6 +112,8 @@ class Secrets:
     def _hide(self, name: str, value: str) -> None:
         if value.startswith("/") and os.path.exists(value):
             return  # the path of a file of credentials is no secret
+        if _names_the_project(value):
+            return
         # The lines of a private key count one by one, since `grep` and `head` print them so.
         lines = [line for line in value.splitlines() if len(line) >= 32 and not line.startswith("-----")]
         texts = [text.strip() for text in (value, *lines)]
