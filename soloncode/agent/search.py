@@ -14,8 +14,11 @@ _MOST_FILES = 300
 
 
 def search(shell: Shell, pattern: str, glob: str, real: str, may_read: Callable[[str], bool]) -> Output:
+    if not os.path.exists(real):
+        raise ToolError(f"{real} does not exist.")
     folder, only = (real, f"**/{glob or '*'}") if os.path.isdir(real) else os.path.split(real)
-    grep = ["grep", "--no-index", "--exclude-standard", "--no-color", "-IP", "-e", pattern]
+    ignoring = ["--exclude-standard"] if folder == real else []  # a file that is named is searched
+    grep = ["grep", "--no-index", *ignoring, "--no-color", "-IP", "-e", pattern]
     scope = [f":(glob){each}" for each in _alternatives(only)]
     try:
         listing = shell.confined(
