@@ -95,7 +95,9 @@ def _guard_keys(user: dict[str, Any]) -> None:
             if field(key) == "api_key":
                 secrets().add("api-key", str(value))
             elif field(key) == "api_key_env":
-                secrets().add(str(value), os.environ.get(str(value), ""))
+                secrets().add(name := str(value), os.environ.get(name, ""))
+                if name not in os.environ and len(name) >= 20 and not name.isupper():  # a key, by mistake
+                    secrets().add("a key where api-key-env wants a variable's name", name)
 
 
 def resolve(
@@ -118,6 +120,8 @@ def resolve(
         lowered = [layer[name] for layer in files if name in layer]
         if lowered:
             values[name] = min(own, *lowered)
+    if "fail_if" in header and "fail_if" in options:
+        values["fail_if"] = f"{header['fail_if']}; or {options['fail_if']}"
     values["read_only"] = any(layer.get("read_only") for layer in layers)
 
     named = header.get("model")

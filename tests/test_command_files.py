@@ -29,7 +29,7 @@ def read(tmp_path_factory):
 @pytest.mark.parametrize(
     "text",
     ["[a] [b]", "[x]", "Fix: issue #12", "no", "4.10", "null", "*bold* & more", "{a}", "@me `x`", "> 5 files"]
-    + ['"Quoted" and not', "'tis", "<file> | --all", "&more", "!important", "- a", "审查：代码", "#1 first"],
+    + ['"Quoted" and not', "'tis", "<file> | --all", "&more", "!important", "- a", "审查：代码"],
 )
 def test_free_text_is_as_typed(read, text):
     file = read(
@@ -45,6 +45,7 @@ def test_free_text_is_as_typed(read, text):
 @pytest.mark.parametrize(
     ("header", "description"),
     [
+        ("description: #1 first", "#1 first"),
         ('description: "a: \\"b\\"" # why', 'a: "b"'),
         ("description: 'it''s'", "it's"),
         ('description: "\\ud83d\\ude00"', "😀"),

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -50,6 +51,16 @@ def _check_references(part: Any, resolver: Any) -> None:
         _check_references(each, resolver.in_subresource(each))
 
 
+def _multiple_of(validator: Any, step: float, value: Any, schema: Json) -> Iterator[Exception]:
+    """In binary floats, which the library divides, 19.99 is no multiple of 0.01."""
+    from fractions import Fraction
+
+    from jsonschema import ValidationError
+
+    if validator.is_type(value, "number") and Fraction(str(value)) % Fraction(str(step)):
+        yield ValidationError(f"{value} is not a multiple of {step}")
+
+
 class Schema:
     def __init__(self, source: str | Json) -> None:
         from jsonschema import Draft202012Validator, SchemaError, validators
@@ -71,7 +82,8 @@ class Schema:
                 f"json-schema is not a valid schema: {getattr(error, 'message', error)}"
             ) from None
         # With a registry of our own, a `$ref` is never fetched from the network.
-        self._validator = kind(self.json, registry=Registry())
+        exact = validators.extend(kind, {"multipleOf": _multiple_of})  # type: ignore[no-untyped-call]
+        self._validator = exact(self.json, registry=Registry())
 
     def read(self, answer: str) -> Any:
         """The answer's value. A ValueError says what is wrong with it."""
@@ -83,6 +95,8 @@ class Schema:
             error = best_match(self._validator.iter_errors(value))
         except Unresolvable as missing:
             raise ValueError(f"the schema refers to {missing.ref}, which is not inside it") from None
+        except re.error as problem:  # old drafts let a bad pattern through
+            raise ValueError(f"a pattern in the schema cannot be used: {problem}") from None
         except RecursionError:
             raise ValueError("a $ref in the schema leads back to itself without end") from None
         if error:

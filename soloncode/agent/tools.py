@@ -91,7 +91,7 @@ class Tools:
 
     def bash(self, command: str, timeout: int = 600) -> Output:
         self._permissions.check_command(command)
-        return self.shell(command, timeout=timeout if timeout > 0 else 600)
+        return self.shell(command, timeout=min(timeout, 10**8) if timeout > 0 else 600)
 
     def read(self, path: str, offset: int = 1, limit: int = files.MAX_LINES) -> Output:
         real = self._allowed("read", path)

@@ -27,8 +27,8 @@ _REPAIRS = 2
 _CHECK = (
     r"(?:^|[;&|(\n])\s*"
     r"(?:\w+=\S*\s+|(?:time|npx|timeout \S+|\w+ run|\S*python[\d.]* -m|bundle exec)\s+)*(?:\S*/)?"
-    r"(?:pytest|unittest|tox|nox|mypy|ruff|jest|vitest|mocha|tsc|eslint|node --test"
-    r"|make|ctest|mvnw?|gradlew?|rspec|rake|phpunit"
+    r"(pytest|unittest|tox|nox|mypy|ruff|jest|vitest|mocha|tsc|eslint|node --test"
+    r"|ctest|rspec|phpunit|(?:make|mvnw?|gradlew?|rake)(?: [a-z]+)?"
     r"|(?:npm|pnpm|yarn|bun|cargo|go|dotnet|swift|mix|deno)(?: run)? (?:test|build|lint|check|clippy|vet))"
     r"(?![\w.-])"
 )
@@ -88,7 +88,7 @@ class Judge:
                 self._repairs -= 1
                 return f"The answer does not fit the schema: {error}\nCall finish again with corrected JSON."
         if check := self._settings.verify:
-            output = self._verify(check)
+            output = self._verify(f"set -e; {check}" if "\n" in check.strip() else check)
             if output.is_error and self._retries:
                 self._retries -= 1
                 shown = block("output", output.text)
@@ -105,8 +105,13 @@ class Judge:
         return Outcome((claim.status or self._ask_status(answer)) == "passed", answer, value)
 
     def _doubt(self) -> str | None:
-        checks = [(command, result) for command, result in self._ran if re.search(_CHECK, command[:1000])]
-        for command, result in checks[-1:]:
+        """A check that passed makes up only for earlier runs of the same check."""
+        last = {
+            check: (command, result)
+            for command, result in self._ran
+            for check in re.findall(_CHECK, command[:1000])
+        }
+        for command, result in last.values():
             if result.is_error or re.search(_NO_TESTS, result.output):
                 return f"`{one_line(command, 200)}`, {'failed' if result.is_error else 'ran no tests'}"
         return None

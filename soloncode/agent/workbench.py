@@ -14,6 +14,7 @@ from soloncode.errors import Denied, ToolError
 from soloncode.events import Changed, Events, Json, ToolCall, ToolResult
 from soloncode.settings import Settings
 from soloncode.state.snapshot import Snapshot
+from soloncode.workspace.output import uncut
 from soloncode.workspace.project import Project
 from soloncode.workspace.shell import Shell
 
@@ -82,8 +83,11 @@ class Workbench:
         return self._report(call, lambda: self._builtin.shell(command, args, self._settings.timeout))
 
     def inline(self, command: str, args: Sequence[str]) -> str:
-        """The output alone, unless the command failed."""
-        return self.own("inline", command, args).text.removesuffix("[exit code 0]").removesuffix("\n")
+        """The whole output, and the exit code if the command failed."""
+        output = self.own("inline", command, args)
+        shown, _, ending = output.text.rpartition("\n")
+        text = uncut(shown, output.spill) or shown
+        return "\n".join(filter(None, [text, ending if output.is_error else ""]))
 
     def _before_change(self) -> None:
         if not self._shell.policy.read_only:

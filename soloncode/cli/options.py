@@ -83,6 +83,9 @@ def refuse_misplaced(parts: Split) -> None:
         guess = near(parts.unknown[0], _BY_FLAG)
         fix = f"did you mean {guess[0]}?" if guess else "see `soloncode run --help`"
         raise UsageError(f"unknown option {parts.unknown[0]}; {fix}")
+    for flag in ("--verify", "--fail-if"):
+        if sum(word.partition("=")[0] == flag for word in parts.ours) > 1:
+            raise UsageError(f"{flag} is given twice, and only one would count; join them into one")
     if parts.buried:  # as text, a --verify would be dropped in silence
         raise UsageError(
             f"{parts.buried[0].partition('=')[0]} is quoted together with the command; "

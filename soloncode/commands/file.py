@@ -85,9 +85,12 @@ def examine(path: str, remember: bool = False) -> CommandFile:
     With `remember`, the parsed header is kept for the next run.
     """
     try:
-        text = _read(path).rstrip()
+        text = _read(path).rstrip().lstrip("\ufeff\u200b")
         comment = re.match(r"\s*<!--(.*?)-->", text, re.DOTALL)
-        entries, body = _split(text, comment.end() if comment else 0, path if remember else None)
+        comments = comment and re.match(r"(?:\s*<!--.*?-->)+", text, re.DOTALL)
+        entries, body = _split(text, comments.end() if comments else 0, path if remember else None)
+        body_line = text.count("\n", 0, len(text) - len(body)) + 1
+        _refuse_stray_header(body, body_line)
     except Unreadable as error:
         return broken(path, error.line, str(error))
     values, problems = {}, []
@@ -105,7 +108,7 @@ def examine(path: str, remember: bool = False) -> CommandFile:
         cli_only=values.pop("cli_only", False),
         settings=values,
         body=body,
-        body_line=text.count("\n", 0, len(text) - len(body)) + 1,
+        body_line=body_line,
         entries=entries,
         problems=tuple(problems),
     )
@@ -150,6 +153,18 @@ def _split(text: str, start: int, remember_as: str | None) -> tuple[tuple[Entry,
     else:
         entries, length = parse()
     return tuple(map(Entry._make, entries)), rest[length:] if length else text.lstrip()
+
+
+def _refuse_stray_header(body: str, line: int) -> None:
+    """As text, its restrictions would be dropped. Further down, or in a fence, it is an example."""
+    top = body[:4000].partition("```")[0]
+    if "\n---" not in top and "\n+++" not in top:
+        return
+    if stray := re.match(r"((?:.*\n){0,5}?)(?:---|\+\+\+).*\n((?:.+\n)+?)(?:---|\+\+\+)", top):
+        for key in re.findall(r"(?m)^([a-z][\w-]*) *[:=]", stray[2]):
+            if settings.field(key) in KEYS - {"description", "argument_hint"}:
+                why = f"{key} would be ignored; put one header at the very top, between two lines of ---"
+                raise Unreadable(line + stray[1].count("\n"), why)
 
 
 def _summary(*texts: str) -> str:

@@ -105,11 +105,16 @@ class _Handler(YAMLHandler):
 
     def _value(self, entry: _Lines) -> Any:
         name = field(entry.key)
-        typed = " ".join([entry.first, *(line.strip() for line in entry.more if _speaks(line))]).strip()
+        # To the shell, a comment before the check would swallow it, and pass.
+        first = "" if name == "verify" and entry.first.startswith("#") else entry.first
+        lines = [first, *(line.strip() for line in entry.more if _speaks(line))]
+        typed = " ".join(lines).strip()
         quoted = typed.startswith(("'", '"'))
         block = re.fullmatch(_BLOCK_SCALAR, entry.first)
-        listed = not entry.first and typed.startswith("- ")
+        listed = not first and typed.startswith("- ")
         if name in _FREE_TEXT and not (quoted or block or (listed and name == "verify")):
+            if name == "verify" and any(" #" in line for line in lines[:-1]):
+                raise Unreadable(entry.number, "a # comment would hide the rest of verify; write `verify: |`")
             return typed
         if len(typed) > MAX_VALUE:
             raise Unreadable(entry.number, f"{entry.key} is over 64 KiB; shorten it, or move it to a file")

@@ -9,6 +9,10 @@ from soloncode.models import facts, faults
 from soloncode.models.faults import Fault
 from soloncode.models.model import Model
 
+# Gateways pass on their providers' own words for these.
+_ENDED_EARLY = dict.fromkeys(
+    ("length", "model_length", "max_tokens", "max_output_tokens", "model_context_window_exceeded"), "length"
+) | dict.fromkeys(("content_filter", "safety", "recitation", "refusal"), "content_filter")
 _TEXTS = ("content", "reasoning_content", "reasoning", "refusal")
 _BLOCKS = ("thinking_blocks", "reasoning_details")  # Anthropic's through litellm, and OpenRouter's
 _ABORTS = ("error", "abort", "insufficient_system_resource")  # OpenRouter's, vLLM's and DeepSeek's
@@ -72,8 +76,8 @@ class _Draft:
             call["arguments"].append(arguments if isinstance(arguments, str) else json.dumps(arguments))
 
     def stop(self) -> str:
-        if self.finish in ("length", "content_filter"):
-            return self.finish
+        if known := _ENDED_EARLY.get(str(self.finish).lower()):
+            return known
         return "content_filter" if "refusal" in self.texts else "tool_calls" if self.calls else "stop"
 
     def message(self, taken: set[str]) -> Json:

@@ -2,14 +2,31 @@
 
 import codecs
 import os
+import re
 from contextlib import suppress
 
+from soloncode.errors import LimitError
 from soloncode.workspace import files
 from soloncode.workspace.secrets import Secrets
 
 MAX_LINES = 2000
 SPILL_BYTES = 16 << 20
 SPILL_FOLDER_BYTES = 128 << 20
+
+
+def uncut(text: str, spill: str | None) -> str | None:
+    """All of an output that was cut, for a prompt, where a missing part would go unnoticed."""
+    if spill:
+        with open(spill, "rb") as file:
+            data = file.read()
+        if len(data) >= SPILL_BYTES:
+            raise LimitError("an inline command printed over 16 MiB; make it print less")
+        return data.decode().rstrip("\n")
+    if re.search(r"(?m)^\[[\d,]+ of [\d,]+ bytes left out\]$", text):
+        raise LimitError(
+            "an inline command's long output cannot be stored; free space, or set SOLONCODE_HOME"
+        )
+    return None
 
 
 class Collector:
