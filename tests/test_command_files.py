@@ -42,10 +42,15 @@ def test_free_text_is_as_typed(read, text):
     )
 
 
+def test_only_verify_drops_a_leading_hash(read):
+    text = "#1 first"
+    file = read(f"---\ndescription: {text}\nargument-hint: {text}\nfail-if: {text}\n---\nBody")
+    assert (file.description, file.argument_hint, file.settings) == (text, text, {"fail_if": text})
+
+
 @pytest.mark.parametrize(
     ("header", "description"),
     [
-        ("description: #1 first", "#1 first"),
         ('description: "a: \\"b\\"" # why', 'a: "b"'),
         ("description: 'it''s'", "it's"),
         ('description: "\\ud83d\\ude00"', "😀"),

@@ -119,9 +119,9 @@ def test_writing_back_what_was_read_never_destroys_bytes_that_are_not_utf8(use, 
     assert (shown, file.read_bytes()) == ("caf\ufffd 1\n", b"caf\xe9 1\n") and "Use edit" in told
 
 
-def test_search_looks_in_an_ignored_file_that_is_named(solon, attempt):
+def test_search_looks_in_an_ignored_file_that_is_named(use, solon):
     solon.write(".gitignore", "*.log\n")
     solon.write("t.log", "needle\n")
     calls = (call("search", pattern="needle", path=path) for path in ("t.log", "absent"))
-    (found, missing), _ = attempt(*calls, options=("--disallowed-tools", "Bash"))
+    found, missing = use(*calls, options=("--disallowed-tools", "Bash"))
     assert "t.log:1:needle" in found and "does not exist" in missing
