@@ -81,9 +81,9 @@ def run_task(task: Task, project: Project, events: Events, resumed: bool = False
         session = journal.open_session(project, events, settings.session_id, settings.continue_)
         began = time.time()
         if resumed:
-            if not journal.is_unfinished(runs := journal.runs(project, session.id)):
+            if not (first := journal.unfinished(journal.runs(project, session.id))):
                 raise UsageError(f"another run has just finished session {session.id}")
-            began = journal.tasks(runs)[-1][0].start.time
+            began = first.time
         shell.env["SOLONCODE_STARTED"] = str(int(began))
         snapshot = Snapshot(project, session.id, shell.confined, resumed, events.notice)
         bench = stack.enter_context(Workbench(project, settings, shell, permissions, snapshot, events))

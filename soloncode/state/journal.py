@@ -48,8 +48,12 @@ def tasks(runs: list[Run]) -> list[list[Run]]:
     return groups
 
 
-def is_unfinished(runs: list[Run]) -> bool:
-    return bool(runs) and tasks(runs)[-1][0].has_task and not runs[-1].has_verdict
+def unfinished(runs: list[Run]) -> Start | None:
+    """The start of the last task, if it has no verdict yet."""
+    if not runs or runs[-1].has_verdict:
+        return None
+    first = tasks(runs)[-1][0]
+    return first.start if first.has_task else None
 
 
 def _valid(name: str) -> bool:

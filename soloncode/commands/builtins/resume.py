@@ -17,9 +17,9 @@ def _task(project: Project, session_id: str) -> Start:
     """The start of the session's unfinished task."""
     if journal.is_running(project, session_id):
         raise UsageError(f"session {session_id} is still running; `soloncode log {session_id}` shows how far")
-    if not journal.is_unfinished(runs := journal.runs(project, session_id)):
+    if not (start := journal.unfinished(journal.runs(project, session_id))):
         raise UsageError(f"session {session_id} has no unfinished task; --session-id {session_id} follows on")
-    return journal.tasks(runs)[-1][0].start
+    return start
 
 
 def _latest(project: Project) -> str:
