@@ -53,13 +53,13 @@ def birth(path: str) -> int:
     return int(found[10] * 10**9 + ctypes.c_uint32.from_buffer(found, 11 * 8).value)
 
 
-def is_direct(path: str) -> bool:
+def is_direct(folder: str) -> bool:
     """We act outside the sandbox, so a folder that became a symlink must not lead us elsewhere."""
-    return os.path.realpath(folder := os.path.dirname(path)) == folder
+    return os.path.realpath(folder) == folder
 
 
 def look(path: str) -> Entry | None:
-    return glance(path) if is_direct(path) else None
+    return glance(path) if is_direct(os.path.dirname(path)) else None
 
 
 def content(path: str, entry: Entry) -> bytes | None:

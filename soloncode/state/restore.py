@@ -85,7 +85,7 @@ def _set_aside(path: str, target: str) -> Iterator[None]:
 
 def _put_back(record: Record, name: str, before: Entry | None, data: bytes | None) -> str:
     path = record.path(name)
-    if not copies.is_direct(path):
+    if not copies.is_direct(os.path.dirname(path)):
         raise ValueError("a folder above it is a symlink now")
     if data is None:
         data = _original(record, name, before) if before else b""

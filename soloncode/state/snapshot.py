@@ -113,7 +113,7 @@ class Record:
                     if born >= since or first.inode in inodes:
                         before[name] = None
         changed = {}
-        is_direct = cache(lambda folder: copies.is_direct(f"{folder}/file"))
+        is_direct = cache(copies.is_direct)
         for name, entry in before.items():
             now = copies.glance(path := self.path(name))
             if not is_direct(path.rpartition("/")[0]):  # its folder moved, and a symlink took its place
