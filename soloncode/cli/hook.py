@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from contextlib import chdir
 
 import click
 
@@ -48,11 +49,10 @@ def install(hook: str, words: tuple[str, ...]) -> int:
         out(click.get_current_context().get_help())
         return 0
     # A mistake shows now, and not at the next commit, which git runs from the top level.
-    os.chdir(project.root)
-    trial = perform(words, {**_DEFAULTS, "dry_run": True, "quiet": True}, stdin="", show=False)
+    with chdir(project.root):
+        trial = perform(words, {**_DEFAULTS, "dry_run": True, "quiet": True}, stdin="", show=False)
     if trial.exit_code:
         return trial.exit_code
-    os.chdir(project.cwd)
     _keep_edits(folder, hook)
     path = files.install(folder, hook, words).path
     out(f"{hook} now runs {_shown(words)} ({os.path.relpath(path)})")

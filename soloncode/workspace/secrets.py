@@ -48,6 +48,12 @@ def _names_the_project(value: str) -> bool:
     return value == os.path.basename(root) or any(os.path.isdir(f"{root}/{at}{value}") for at in ("", "src/"))
 
 
+def _mask_end(text: str, value: str, mark: str) -> str:
+    """Masks the start of the value, if the text breaks off there."""
+    head, start, rest = text.rpartition(value[:SHORTEST])
+    return head + mark if start and value.startswith(start + rest) else text
+
+
 class Secrets:
     def __init__(self, environ: Mapping[str, str], extra: Mapping[str, str] | None = None) -> None:
         self.withheld: set[str] = set()
@@ -79,11 +85,7 @@ class Secrets:
             text = text.replace(value, mark)
             if "…" in text and value[:SHORTEST] in text:  # a message was shortened in the middle of it
                 *pieces, last = text.split("…")
-                for number, piece in enumerate(pieces):
-                    head, start, rest = piece.rpartition(value[:SHORTEST])
-                    if start and value.startswith(start + rest):
-                        pieces[number] = head + mark
-                text = "…".join([*pieces, last])
+                text = "…".join([*(_mask_end(piece, value, mark) for piece in pieces), last])
         return text
 
     def marked(self, text: str) -> bool:
