@@ -1,0 +1,119 @@
+"""A report: the results of any number of runs, merged into one verdict and one list of findings."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+SEVERITIES = ("critical", "warning", "suggestion")  # the gravest first
+STATUSES = ("interrupted", "limit", "error", "failed", "passed")  # the gravest first
+
+
+class Finding(NamedTuple):
+    path: str
+    line: int  # in the new file; 0 for a finding about the file as a whole
+    severity: str
+    message: str
+    rule: str = ""
+    fix: str = ""  # the text that should replace the line
+    code: str = ""  # the text of the line
+    in_diff: bool | None = None  # None where the result does not say
+    old_line: int | None = None
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.line}" if self.line else self.path
+
+
+class Skipped(NamedTuple):
+    path: str
+    reason: str
+
+
+class Check(NamedTuple):
+    command: str
+    exit_code: int | None
+
+
+class Run(NamedTuple):
+    """One result: of a run, of a batch, or of an item in a batch."""
+
+    status: str
+    exit_code: int | None = None
+    command: str = ""
+    item: str = ""
+    answer: str = ""
+    error: str = ""
+    evidence: str = ""
+    head: str = ""
+    turns: int = 0
+    duration_ms: int = 0
+    cost: float | None = None
+    findings: tuple[Finding, ...] = ()
+    skipped: tuple[Skipped, ...] = ()
+    checks: tuple[Check, ...] = ()
+    files_changed: tuple[str, ...] = ()
+    items: tuple["Run", ...] = ()
+
+    @property
+    def finished(self) -> bool:
+        return self.status in ("passed", "failed")
+
+    def with_items(self) -> list["Run"]:
+        return [self, *(run for item in self.items for run in item.with_items())]
+
+
+class Report(NamedTuple):
+    name: str  # tells this report from the others on a pull request
+    results: list[Run]  # as they were given: a batch's totals include its items'
+    runs: list[Run]  # the results and their items
+    findings: list[Finding]  # the gravest first, each once
+
+    @property
+    def status(self) -> str:
+        return min((run.status for run in self.runs), key=STATUSES.index)
+
+    @property
+    def finished(self) -> bool:
+        return all(run.finished for run in self.runs)
+
+    @property
+    def skipped(self) -> list[Skipped]:
+        return sorted({skipped for run in self.runs for skipped in run.skipped})
+
+    @property
+    def heads(self) -> list[str]:
+        """The commits that were reviewed."""
+        return sorted({run.head for run in self.runs if run.head})
+
+    @property
+    def problems(self) -> list[str]:
+        """What went wrong that no finding shows. Every format carries these, so none looks clean in error."""
+        return [_problem(run) for run in self.runs if _is_unexplained(run)]
+
+
+def merge(results: list[Run], name: str | None = None) -> Report:
+    runs = [run for result in results for run in result.with_items()]
+    commands = sorted({f"/{run.command}" for run in runs if run.command})
+    # A run that could not start names no command, and must still replace the last review's summary.
+    name = name or ", ".join(commands) or "/review"
+    return Report(name, results, runs, _each_once(finding for run in runs for finding in run.findings))
+
+
+def _each_once(findings: Iterable[Finding]) -> list[Finding]:
+    gravest: dict[tuple[str, int, str], Finding] = {}
+    for finding in sorted(findings, key=lambda each: (SEVERITIES.index(each.severity), each.path, each.line)):
+        gravest.setdefault((finding.path, finding.line, finding.message), finding)
+    return list(gravest.values())
+
+
+def _is_unexplained(run: Run) -> bool:
+    if run.status == "passed" or any(item.status == run.status for item in run.items):
+        return False
+    return not run.finished or not run.findings
+
+
+def _problem(run: Run) -> str:
+    subject = run.item or "The run"
+    reason = run.error or run.answer or "no reason was given"
+    if run.finished:
+        return f"{subject} failed: {reason}"
+    return f"{subject} did not finish ({run.status}): {reason}"
