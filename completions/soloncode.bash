@@ -11,37 +11,49 @@ _soloncode_rows() {
         'init' 'Copy the bundled commands into this project.' \
         'completion' 'Print the Tab completion script for a shell.' \
         'hook' 'Run a command from a git hook.' \
+        'report' 'Merge results, and print or post their findings.' \
         'log' 'List this project'\''s runs, or show one.' \
         'doctor' 'Check the model, the sandbox and the set-up.' \
         'web' 'Run commands from a browser page.' ;; esac
     case $1 in 'run:top|-') printf '%s\t%s\n' \
         '--version' 'Show the version and exit.' ;; esac
     case $1 in 'run'*'|-') printf '%s\t%s\n' \
-        '--model' 'A litellm name, an alias, or local.' \
-        '--fallback-model' 'Used when the provider fails.' \
-        '--output-format' 'What stdout holds.' \
-        '--json-schema' 'The answer is JSON that fits this.' \
-        '--fail-if' 'Fail when this is true.' \
+        '--model' 'A litellm name, alias or local.' \
+        '--fallback-model' 'Used if that one fails.' \
+        '--retry-time' 'How long to retry a provider. [120]' \
+        '--stall-time' 'Silence that breaks a reply. [300]' \
+        '--cache' 'Reuse earlier replies.' \
+        '--no-cache' 'The opposite of --cache.' \
         '--verify-retries' 'Tries to fix a failed check. [2]' \
+        '--require-check' 'Pass only if a test, build or lint passed.' \
+        '--protect' 'Check with these files unchanged.' \
+        '--fail-if' 'Fail when this is true.' \
+        '--json-schema' 'The answer is JSON that fits this.' \
+        '--fail-on' 'The least finding that fails a review.' \
+        '--jobs' 'Items or parts at once. [8]' \
+        '--shard' 'Take only this share of the work.' \
         '--max-turns' 'Most model calls. [100]' \
         '--timeout' 'Most time; also 5m, 2h. [1800]' \
         '--max-budget-usd' 'Most money. [5]' \
-        '--retry-time' 'How long to retry a provider. [120]' \
-        '--stall-time' 'Silence that breaks a reply. [300]' \
+        '--max-unpriced-tokens' 'Most tokens that have no price. [2000000]' \
         '--allowed-tools' 'Only these tools.' \
         '--disallowed-tools' 'Never these.' \
         '--read-only' 'Make the project unwritable.' \
         '--session-id' 'Start or follow on from this session.' \
         '--continue' 'Follow on from this project'\''s last session.' \
-        '--cache' 'Reuse replies to identical requests.' \
-        '--no-cache' 'The opposite of --cache.' \
         '--strict' 'An unknown /name is an error.' \
         '--no-strict' 'The opposite of --strict.' \
         '--no-stdin' 'Do not read stdin.' \
+        '--output-format' 'What stdout holds.' \
         '--dry-run' 'Print the prompt and settings; run nothing.' \
         '--quiet' 'No progress on stderr.' \
         '--verbose' 'Show tool output on stderr.' \
         '--help' 'Show the help and exit.' ;; esac
+    case $1 in '=fail_on|') printf '%s\t%s\n' \
+        'critical' '' \
+        'warning' '' \
+        'suggestion' '' \
+        'never' '' ;; esac
     case $1 in '=output_format|') printf '%s\t%s\n' \
         'text' '' \
         'json' '' \
@@ -49,9 +61,17 @@ _soloncode_rows() {
     case $1 in '=sandbox|') printf '%s\t%s\n' \
         'on' '' \
         'off' '' ;; esac
+    case $1 in '=network|') printf '%s\t%s\n' \
+        'limited' '' \
+        'open' '' \
+        'off' '' ;; esac
     case $1 in 'run|-' | 'run:top|-') printf '%s\t%s\n' \
         '--verify' 'A shell command that must pass.' \
+        '--commands-from' 'Take commands and rules from this commit.' \
+        '--each' 'One task a file, or a line.' \
         '--sandbox' 'Confine the task'\''s processes.' \
+        '--network' 'What may go online.' \
+        '--allow-host' 'Also reach this host.' \
         '--add-dir' 'Also open this folder.' \
         '--pass-env' 'Let this secret through.' \
         '--mcp-config' 'MCP servers to use.' ;; esac
@@ -67,7 +87,7 @@ _soloncode_rows() {
         'ls' 'List the models.' \
         'help' 'Explain how one is chosen.' ;; esac
     case $1 in 'run:model|' | 'models|'*) command soloncode completion bash --rows models --prefix "${2-}" 2>/dev/null ;; esac
-    case $1 in 'run:args|' | 'run:args|/' | 'check|' | 'check|/' | 'files|'*) printf '\tfiles\n' ;; esac
+    case $1 in 'run:args|' | 'run:args|/' | 'check|' | 'check|/' | 'report|' | 'report|/' | 'files|'*) printf '\tfiles\n' ;; esac
     case $1 in 'list'*'|-') printf '%s\t%s\n' \
         '--json' 'Print a JSON array.' \
         '--help' 'Show the help and exit.' ;; esac
@@ -97,6 +117,16 @@ _soloncode_rows() {
         '--source' 'prepare-commit-msg: git'\''s second argument.' \
         '--remote' 'pre-push: git'\''s first argument.' \
         '--help' 'Show the help and exit.' ;; esac
+    case $1 in 'report'*'|-') printf '%s\t%s\n' \
+        '--format' 'What to print (markdown).' \
+        '--post' 'Post to the pull or merge request that the CI variables name.' \
+        '--name' 'Keeps this report apart from others there (the /command).' \
+        '--help' 'Show the help and exit.' ;; esac
+    case $1 in '=format_name|') printf '%s\t%s\n' \
+        'markdown' '' \
+        'annotations' '' \
+        'sarif' '' \
+        'codequality' '' ;; esac
     case $1 in 'log'*'|-') printf '%s\t%s\n' \
         '--limit' 'How many runs. [20]' \
         '--json' 'Print an array of runs, or of the session'\''s events.' \
@@ -121,6 +151,7 @@ _soloncode_step() {
         'run:top|init') state='init' ;;
         'run:top|completion') state='completion' ;;
         'run:top|hook') state='hook' ;;
+        'run:top|report') state='report' ;;
         'run:top|log') state='log' ;;
         'run:top|doctor') state='doctor' ;;
         'run:top|web') state='web' ;;
@@ -128,20 +159,29 @@ _soloncode_step() {
         'run'*'|--' | 'name|'*) state='files' ;;
         'run'*'|--model') value='models' ;;
         'run'*'|--fallback-model') value='models' ;;
-        'run'*'|--output-format') value='=output_format' ;;
-        'run'*'|--json-schema') value='files' ;;
-        'run'*'|--fail-if') value='=fail_if' ;;
+        'run'*'|--retry-time') value='=retry_time' ;;
+        'run'*'|--stall-time') value='=stall_time' ;;
         'run'*'|--verify-retries') value='=verify_retries' ;;
+        'run'*'|--protect') value='=protect' ;;
+        'run'*'|--fail-if') value='=fail_if' ;;
+        'run'*'|--json-schema') value='files' ;;
+        'run'*'|--fail-on') value='=fail_on' ;;
+        'run'*'|--jobs') value='=jobs' ;;
+        'run'*'|--shard') value='=shard' ;;
         'run'*'|--max-turns') value='=max_turns' ;;
         'run'*'|--timeout') value='=timeout' ;;
         'run'*'|--max-budget-usd') value='=max_budget_usd' ;;
-        'run'*'|--retry-time') value='=retry_time' ;;
-        'run'*'|--stall-time') value='=stall_time' ;;
+        'run'*'|--max-unpriced-tokens') value='=max_unpriced_tokens' ;;
         'run'*'|--allowed-tools' | 'run'*'|--allowedTools') value='=allowed_tools' ;;
         'run'*'|--disallowed-tools' | 'run'*'|--disallowedTools') value='=disallowed_tools' ;;
         'run'*'|--session-id') value='=session_id' ;;
+        'run'*'|--output-format') value='=output_format' ;;
         'run'*'|--verify') value='=verify' ;;
+        'run'*'|--commands-from') value='=commands_from' ;;
+        'run'*'|--each') value='=each' ;;
         'run'*'|--sandbox') value='=sandbox' ;;
+        'run'*'|--network') value='=network' ;;
+        'run'*'|--allow-host') value='=allow_host' ;;
         'run'*'|--add-dir') value='files' ;;
         'run'*'|--pass-env') value='=pass_env' ;;
         'run'*'|--mcp-config') value='files' ;;
@@ -167,6 +207,8 @@ _soloncode_step() {
         'hook run'*'|--remote') value='=remote' ;;
         'hook run|-'*) state='hook run' ;;
         'hook run|'*) state='run' ;;
+        'report'*'|--format') value='=format_name' ;;
+        'report'*'|--name') value='=name' ;;
         'log'*'|-n' | 'log'*'|--limit') value='=limit' ;;
         'log|-'*) state='log' ;;
         'log|'*) state='log+' ;;

@@ -11,37 +11,49 @@ function _soloncode_rows
         'init' 'Copy the bundled commands into this project.' \
         'completion' 'Print the Tab completion script for a shell.' \
         'hook' 'Run a command from a git hook.' \
+        'report' 'Merge results, and print or post their findings.' \
         'log' 'List this project\'s runs, or show one.' \
         'doctor' 'Check the model, the sandbox and the set-up.' \
         'web' 'Run commands from a browser page.'; end
     switch $argv[1]; case 'run:top|-'; printf '%s\t%s\n' \
         '--version' 'Show the version and exit.'; end
     switch $argv[1]; case 'run*|-'; printf '%s\t%s\n' \
-        '--model' 'A litellm name, an alias, or local.' \
-        '--fallback-model' 'Used when the provider fails.' \
-        '--output-format' 'What stdout holds.' \
-        '--json-schema' 'The answer is JSON that fits this.' \
-        '--fail-if' 'Fail when this is true.' \
+        '--model' 'A litellm name, alias or local.' \
+        '--fallback-model' 'Used if that one fails.' \
+        '--retry-time' 'How long to retry a provider. [120]' \
+        '--stall-time' 'Silence that breaks a reply. [300]' \
+        '--cache' 'Reuse earlier replies.' \
+        '--no-cache' 'The opposite of --cache.' \
         '--verify-retries' 'Tries to fix a failed check. [2]' \
+        '--require-check' 'Pass only if a test, build or lint passed.' \
+        '--protect' 'Check with these files unchanged.' \
+        '--fail-if' 'Fail when this is true.' \
+        '--json-schema' 'The answer is JSON that fits this.' \
+        '--fail-on' 'The least finding that fails a review.' \
+        '--jobs' 'Items or parts at once. [8]' \
+        '--shard' 'Take only this share of the work.' \
         '--max-turns' 'Most model calls. [100]' \
         '--timeout' 'Most time; also 5m, 2h. [1800]' \
         '--max-budget-usd' 'Most money. [5]' \
-        '--retry-time' 'How long to retry a provider. [120]' \
-        '--stall-time' 'Silence that breaks a reply. [300]' \
+        '--max-unpriced-tokens' 'Most tokens that have no price. [2000000]' \
         '--allowed-tools' 'Only these tools.' \
         '--disallowed-tools' 'Never these.' \
         '--read-only' 'Make the project unwritable.' \
         '--session-id' 'Start or follow on from this session.' \
         '--continue' 'Follow on from this project\'s last session.' \
-        '--cache' 'Reuse replies to identical requests.' \
-        '--no-cache' 'The opposite of --cache.' \
         '--strict' 'An unknown /name is an error.' \
         '--no-strict' 'The opposite of --strict.' \
         '--no-stdin' 'Do not read stdin.' \
+        '--output-format' 'What stdout holds.' \
         '--dry-run' 'Print the prompt and settings; run nothing.' \
         '--quiet' 'No progress on stderr.' \
         '--verbose' 'Show tool output on stderr.' \
         '--help' 'Show the help and exit.'; end
+    switch $argv[1]; case '=fail_on|'; printf '%s\t%s\n' \
+        'critical' '' \
+        'warning' '' \
+        'suggestion' '' \
+        'never' ''; end
     switch $argv[1]; case '=output_format|'; printf '%s\t%s\n' \
         'text' '' \
         'json' '' \
@@ -49,9 +61,17 @@ function _soloncode_rows
     switch $argv[1]; case '=sandbox|'; printf '%s\t%s\n' \
         'on' '' \
         'off' ''; end
+    switch $argv[1]; case '=network|'; printf '%s\t%s\n' \
+        'limited' '' \
+        'open' '' \
+        'off' ''; end
     switch $argv[1]; case 'run|-' 'run:top|-'; printf '%s\t%s\n' \
         '--verify' 'A shell command that must pass.' \
+        '--commands-from' 'Take commands and rules from this commit.' \
+        '--each' 'One task a file, or a line.' \
         '--sandbox' 'Confine the task\'s processes.' \
+        '--network' 'What may go online.' \
+        '--allow-host' 'Also reach this host.' \
         '--add-dir' 'Also open this folder.' \
         '--pass-env' 'Let this secret through.' \
         '--mcp-config' 'MCP servers to use.'; end
@@ -67,7 +87,7 @@ function _soloncode_rows
         'ls' 'List the models.' \
         'help' 'Explain how one is chosen.'; end
     switch $argv[1]; case 'run:model|' 'models|*'; command soloncode completion fish --rows models --prefix "$argv[2]" 2>/dev/null; end
-    switch $argv[1]; case 'run:args|' 'run:args|/' 'check|' 'check|/' 'files|*'; printf '\tfiles\n'; end
+    switch $argv[1]; case 'run:args|' 'run:args|/' 'check|' 'check|/' 'report|' 'report|/' 'files|*'; printf '\tfiles\n'; end
     switch $argv[1]; case 'list*|-'; printf '%s\t%s\n' \
         '--json' 'Print a JSON array.' \
         '--help' 'Show the help and exit.'; end
@@ -97,6 +117,16 @@ function _soloncode_rows
         '--source' 'prepare-commit-msg: git\'s second argument.' \
         '--remote' 'pre-push: git\'s first argument.' \
         '--help' 'Show the help and exit.'; end
+    switch $argv[1]; case 'report*|-'; printf '%s\t%s\n' \
+        '--format' 'What to print (markdown).' \
+        '--post' 'Post to the pull or merge request that the CI variables name.' \
+        '--name' 'Keeps this report apart from others there (the /command).' \
+        '--help' 'Show the help and exit.'; end
+    switch $argv[1]; case '=format_name|'; printf '%s\t%s\n' \
+        'markdown' '' \
+        'annotations' '' \
+        'sarif' '' \
+        'codequality' ''; end
     switch $argv[1]; case 'log*|-'; printf '%s\t%s\n' \
         '--limit' 'How many runs. [20]' \
         '--json' 'Print an array of runs, or of the session\'s events.' \
@@ -121,6 +151,7 @@ function _soloncode_step --no-scope-shadowing
         case 'run:top|init'; set state 'init'
         case 'run:top|completion'; set state 'completion'
         case 'run:top|hook'; set state 'hook'
+        case 'run:top|report'; set state 'report'
         case 'run:top|log'; set state 'log'
         case 'run:top|doctor'; set state 'doctor'
         case 'run:top|web'; set state 'web'
@@ -128,20 +159,29 @@ function _soloncode_step --no-scope-shadowing
         case 'run*|--' 'name|*'; set state 'files'
         case 'run*|--model'; set value 'models'
         case 'run*|--fallback-model'; set value 'models'
-        case 'run*|--output-format'; set value '=output_format'
-        case 'run*|--json-schema'; set value 'files'
-        case 'run*|--fail-if'; set value '=fail_if'
+        case 'run*|--retry-time'; set value '=retry_time'
+        case 'run*|--stall-time'; set value '=stall_time'
         case 'run*|--verify-retries'; set value '=verify_retries'
+        case 'run*|--protect'; set value '=protect'
+        case 'run*|--fail-if'; set value '=fail_if'
+        case 'run*|--json-schema'; set value 'files'
+        case 'run*|--fail-on'; set value '=fail_on'
+        case 'run*|--jobs'; set value '=jobs'
+        case 'run*|--shard'; set value '=shard'
         case 'run*|--max-turns'; set value '=max_turns'
         case 'run*|--timeout'; set value '=timeout'
         case 'run*|--max-budget-usd'; set value '=max_budget_usd'
-        case 'run*|--retry-time'; set value '=retry_time'
-        case 'run*|--stall-time'; set value '=stall_time'
+        case 'run*|--max-unpriced-tokens'; set value '=max_unpriced_tokens'
         case 'run*|--allowed-tools' 'run*|--allowedTools'; set value '=allowed_tools'
         case 'run*|--disallowed-tools' 'run*|--disallowedTools'; set value '=disallowed_tools'
         case 'run*|--session-id'; set value '=session_id'
+        case 'run*|--output-format'; set value '=output_format'
         case 'run*|--verify'; set value '=verify'
+        case 'run*|--commands-from'; set value '=commands_from'
+        case 'run*|--each'; set value '=each'
         case 'run*|--sandbox'; set value '=sandbox'
+        case 'run*|--network'; set value '=network'
+        case 'run*|--allow-host'; set value '=allow_host'
         case 'run*|--add-dir'; set value 'files'
         case 'run*|--pass-env'; set value '=pass_env'
         case 'run*|--mcp-config'; set value 'files'
@@ -167,6 +207,8 @@ function _soloncode_step --no-scope-shadowing
         case 'hook run*|--remote'; set value '=remote'
         case 'hook run|-*'; set state 'hook run'
         case 'hook run|*'; set state 'run'
+        case 'report*|--format'; set value '=format_name'
+        case 'report*|--name'; set value '=name'
         case 'log*|-n' 'log*|--limit'; set value '=limit'
         case 'log|-*'; set state 'log'
         case 'log|*'; set state 'log+'

@@ -11,7 +11,7 @@ import sys
 import tempfile
 from typing import Any
 
-from soloncode.cli.options import split
+from soloncode.cli.options import CommandLine
 
 MOST = 400_000  # bytes. GitHub takes 1 MiB of summary, and 1 MB of outputs counted as UTF-16.
 # Whoever can write these files controls the job's later steps, so the task is not told where they are.
@@ -29,7 +29,7 @@ def run() -> dict[str, Any]:
         words = shlex.split(re.sub(r"(?m)^\s*#.*|\\\n", "", options))
     except ValueError as problem:
         return error(f"the `options` input cannot be split into words: {problem}")
-    if stray := split(words).input:  # it would become the prompt
+    if stray := CommandLine(words).input:  # it would become the prompt
         return error(f"the `options` input holds {stray[0]!r}, which is no option")
     argv = [sys.executable, "-P", "-m", "soloncode", "run", *words, "--output-format=json"]
     argv += [f"--model={model}"] if model else []

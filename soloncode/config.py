@@ -3,15 +3,21 @@
 import json
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
 from soloncode.errors import UsageError
-from soloncode.settings import SPECS, Settings, field, having, spelled
+from soloncode.settings import SPECS, Settings, field, spelled
 from soloncode.text import near
 from soloncode.workspace.project import Project, home
+from soloncode.workspace.secrets import Secrets
+
+Layer = dict[str, Any]  # the settings from one place, parsed, by field name
 
 _TABLES = ("models", "mcp_servers")
+_CONFIG_KEYS = [name for name, spec in SPECS.items() if spec.config]
+_LIMITS = [name for name, spec in SPECS.items() if spec.limit]
 _FAMILIES = ("opus", "sonnet", "haiku", "inherit")
 
 
@@ -42,7 +48,7 @@ def _parsed(path: str, name: str, value: Any) -> Any:
 @cache
 def user_config() -> dict[str, Any]:
     path = os.path.join(home(), "config.toml")
-    table, known = _read(path), [*having("config"), *_TABLES]
+    table, known = _read(path), [*_CONFIG_KEYS, *_TABLES]
     for name in table.keys() - known:
         keys = near(name, known) or known
         raise UsageError(f"{path}: unknown key {spelled(name)}; use {', '.join(map(spelled, keys))}")
@@ -50,8 +56,8 @@ def user_config() -> dict[str, Any]:
 
 
 def _project_config(project: Project, notice: Callable[[str], None]) -> list[dict[str, Any]]:
-    layers, allowed = [], ["model", *having("limit")]
-    for folder in project.folders:
+    layers, allowed = [], ["model", *_LIMITS]
+    for folder in project.command_folders:
         path = os.path.join(folder, ".soloncode", "config.toml")
         table = _read(path)
         if not table or os.path.realpath(os.path.dirname(path)) == os.path.realpath(home()):
@@ -86,57 +92,70 @@ def choose_model(name: str) -> None:
         ) from None
 
 
-def _guard_keys(user: dict[str, Any]) -> None:
-    """An alias's key is a secret whatever its variable is called, and whether or not the alias is in use."""
-    from soloncode.workspace.secrets import secrets
+def load_secrets() -> Secrets:
+    """Those of the environment and the config. An alias's key counts whether or not the alias is in use."""
+    secrets = Secrets(os.environ)
+    with suppress(UsageError):  # a broken config is reported by whoever needs its settings
+        for alias in user_config().get("models", {}).values():
+            for key, value in alias.items():
+                if field(key) == "api_key":
+                    secrets.add("api-key", str(value))
+                elif field(key) == "api_key_env":
+                    _add_key_variable(str(value), secrets)
+    return secrets
 
-    for alias in user.get("models", {}).values():
-        for key, value in alias.items():
-            if field(key) == "api_key":
-                secrets().add("api-key", str(value))
-            elif field(key) == "api_key_env":
-                secrets().add(name := str(value), os.environ.get(name, ""))
-                if name not in os.environ and len(name) >= 20 and not name.isupper():  # a key, by mistake
-                    secrets().add("a key where api-key-env wants a variable's name", name)
+
+def _add_key_variable(name: str, secrets: Secrets) -> None:
+    secrets.add(name, os.environ.get(name, ""))
+    is_a_key_by_mistake = name not in os.environ and len(name) >= 20 and not name.isupper()
+    if is_a_key_by_mistake:
+        secrets.add("a key where api-key-env wants a variable's name", name)
 
 
 def resolve(
-    options: dict[str, Any],
-    header: dict[str, Any],
+    options: Layer,
+    header: Layer,
     project: Project,
     notice: Callable[[str], None],
-    base: dict[str, Any] | None = None,
+    resumed: Layer | None = None,
 ) -> Settings:
-    """Options win over files, but a file can always narrow. `base` holds a resumed run's settings."""
-    user, base = user_config(), base or {}
-    _guard_keys(user)
-    files = [*_project_config(project, notice), header]
-    layers = [{"strict": is_strict({})}, user, *files, base, options]
-    values = {name: layer[name] for layer in layers for name in layer if name in SPECS}
-    for name in having("many"):
-        values[name] = tuple(item for layer in layers for item in layer.get(name, ()))
-    for name in having("limit"):
-        own = {**Settings._field_defaults, **user, **base, **options}[name]
-        lowered = [layer[name] for layer in files if name in layer]
-        if lowered:
-            values[name] = min(own, *lowered)
+    """Options win over files, but a file can always narrow. `resumed` holds an earlier run's settings."""
+    user, resumed = user_config(), resumed or {}
+    project_configs = _project_config(project, notice)
+    layers = [user, *project_configs, header, resumed, options]
+    values = {name: value for layer in layers for name, value in layer.items() if name in SPECS}
+    given = frozenset(values)
+    for name, spec in SPECS.items():
+        if spec.repeats:
+            values[name] = tuple(item for layer in layers for item in layer.get(name, ()))
+        elif spec.limit:
+            users_own = {**Settings._field_defaults, **user, **resumed, **options}[name]
+            from_files = [layer[name] for layer in (*project_configs, header) if name in layer]
+            values[name] = min([users_own, *from_files])
     if "fail_if" in header and "fail_if" in options:
         values["fail_if"] = f"{header['fail_if']}; or {options['fail_if']}"
-    values["read_only"] = any(layer.get("read_only") for layer in layers)
+    for name in ("read_only", "require_check"):
+        values[name] = any(layer.get(name) for layer in layers)
+    values["strict"] = is_strict(options)
+    values["model"], from_file = _model_name({**resumed, **options}, header, project_configs)
+    return Settings(**values, given=given, model_from_file=from_file)
 
-    named = header.get("model")
-    if named and named.lower() in _FAMILIES:
-        named = named.lower() if named.lower() in user.get("models", ()) else None
-    choices = [
-        (options.get("model") or base.get("model"), False),
-        (named, True),
-        (os.environ.get("SOLONCODE_MODEL", "").strip() or chosen_model(), False),
-        *((layer.get("model"), True) for layer in reversed(files[:-1])),
-        (user.get("model"), False),
-    ]
-    values["model"], values["model_from_file"] = next((pair for pair in choices if pair[0]), (None, False))
-    values["given"] = frozenset(name for layer in layers[1:] for name in layer)
-    return Settings(**values)
+
+def _model_name(options: Layer, header: Layer, project_configs: list[Layer]) -> tuple[str | None, bool]:
+    """The name, and whether a project's file gave it."""
+    if name := options.get("model"):
+        return name, False
+    if name := header.get("model"):
+        if name.lower() not in _FAMILIES:
+            return name, True
+        if name.lower() in user_config().get("models", ()):
+            return name.lower(), True
+    if name := os.environ.get("SOLONCODE_MODEL", "").strip() or chosen_model():
+        return name, False
+    for layer in reversed(project_configs):
+        if "model" in layer:
+            return layer["model"], True
+    return user_config().get("model"), False
 
 
 def is_strict(options: dict[str, Any]) -> bool:

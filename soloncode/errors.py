@@ -1,6 +1,8 @@
 """The ways in which a run ends early. Each carries its exit code; its text names the cause and the fix."""
 
+import os
 import signal
+import sys
 
 
 class Failure(BaseException):
@@ -8,16 +10,36 @@ class Failure(BaseException):
 
     exit_code = 3
     status = "error"
+    cause = "internal"  # as in the result's `cause`
 
 
 class UsageError(Failure):
     """The command line, a command file or the configuration is wrong; nothing went to a model."""
 
     exit_code = 2
+    cause = "usage"
+
+
+class NoModel(UsageError):
+    """No model is set up, or its key is missing. A dry run does without."""
 
 
 class ProviderError(Failure):
     """The provider failed, or the model gave nothing usable."""
+
+    cause = "provider"
+
+
+class KeyRefused(ProviderError):
+    """The key is wrong or has no credit, so every other request would fail too."""
+
+    cause = "key"
+
+
+class Outage(ProviderError):
+    """The provider cannot be reached, is overloaded or stays silent."""
+
+    cause = "outage"
 
 
 class LimitError(Failure):
@@ -25,6 +47,7 @@ class LimitError(Failure):
 
     exit_code = 4
     status = "limit"
+    cause = "limit"
 
 
 class TooLong(LimitError):
@@ -33,6 +56,7 @@ class TooLong(LimitError):
 
 class Interrupted(Failure):
     status = "interrupted"
+    cause = "signal"
 
     def __init__(self, number: int) -> None:
         super().__init__(f"stopped by {signal.Signals(number).name}")
@@ -45,3 +69,18 @@ class ToolError(Exception):
 
 class Denied(ToolError):
     """A safety rule refused a tool call. The user reads this too, so it names the option that lifts it."""
+
+
+def as_failure(error: BaseException) -> Failure:
+    """Gives any exception a short message and an exit code."""
+    if isinstance(error, Failure):
+        return error
+    if isinstance(error, KeyboardInterrupt):
+        return Interrupted(signal.SIGINT)
+    if isinstance(error, BrokenPipeError):
+        return Interrupted(signal.SIGPIPE)
+    if os.environ.get("SOLONCODE_DEBUG"):
+        sys.excepthook(type(error), error, error.__traceback__)
+    if isinstance(error, OSError):
+        return Failure(str(error))
+    return Failure(f"internal error: {error!r}; SOLONCODE_DEBUG=1 shows where")

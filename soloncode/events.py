@@ -1,8 +1,11 @@
 """What happens in a run. The printers, the journal, the history and the web page all read these."""
 
+import re
 import threading
 from collections.abc import Callable
 from typing import Any, NamedTuple, get_args
+
+from soloncode.result import Finding, Result, Skipped
 
 Json = dict[str, Any]
 
@@ -24,12 +27,20 @@ class Prompt(NamedTuple):
 
 class Request(NamedTuple):
     turn: int
+    input_cost: float | None = None  # our estimate, in dollars
+
+
+class Retry(NamedTuple):
+    """A request failed, and is sent again after a wait."""
+
+    status: int  # HTTP's, or 0
+    seconds: float
 
 
 class Reply(NamedTuple):
     message: Json  # an assistant message in OpenAI's form, reasoning fields included
     model: str
-    stop: str  # "stop", "tool_calls", "length" or "content_filter"
+    stop: str  # "stop", "tool_calls", "length", "content_filter", "malformed" or "commentary"
     usage: dict[str, int]  # input_tokens (cached ones included), output_tokens, cached_tokens
     cost: float | None
     cache_key: str | None = None
@@ -49,7 +60,16 @@ class ToolResult(NamedTuple):
     is_error: bool = False
     exit_code: int | None = None
     diff: str | None = None
-    spill: str | None = None
+    spill: str | None = None  # the file that holds more of a long output
+    image: Json | None = None  # media_type, and data in base64
+
+
+class Checked(NamedTuple):
+    """A command that tests, builds or lints has run."""
+
+    command: str
+    exit_code: int | None  # the check's own, whatever shell was around it; None if it could not be seen
+    facts: Json = {}  # what a resumed run needs to weigh it again
 
 
 class Compacted(NamedTuple):
@@ -58,42 +78,102 @@ class Compacted(NamedTuple):
 
 class Notice(NamedTuple):
     text: str
+    loud: bool = False  # shown even with --quiet
 
 
 class Changed(NamedTuple):
     files: list[str]
 
 
-class Result(NamedTuple):
-    status: str
-    exit_code: int
-    is_error: bool
-    result: str | None
-    structured_output: Any
-    error: str | None
-    command: str | None
-    model: str | None
-    session_id: str | None
-    num_turns: int
-    duration_ms: int
-    usage: dict[str, int]
-    total_cost_usd: float | None
-    files_changed: list[str]
+class Reviewed(NamedTuple):
+    """What a review found. It also comes from a review that a limit or an error cut short."""
+
+    findings: list[Finding]
+    skipped: list[Skipped]
+    base: str | None = None
+    head: str | None = None
 
 
-Event = Start | Prompt | Request | Reply | ToolCall | ToolResult | Compacted | Notice | Changed | Result
-_NAMES = {kind: kind.__name__.replace("Tool", "tool_").lower() for kind in get_args(Event)}
-_KINDS = {name: kind for kind, name in _NAMES.items()}
+class Nested(NamedTuple):
+    """An event of one of the run's other agents: a subagent, or a part of a review."""
+
+    agent: int  # counted from 1
+    title: str
+    event: "Event"
+
+
+class Batch(NamedTuple):
+    """The run gives its task to one child run for each of these items."""
+
+    items: list[str]
+    words: list[str]  # these four are what `/resume` starts the children with
+    literal_words: int
+    options: Json
+    stdin: str
+
+
+class ChildStart(NamedTuple):
+    number: int  # a batch's item or a loop's round, counted from 0
+    session_id: str
+
+
+class ChildResult(NamedTuple):
+    number: int
+    result: Result
+    earlier: bool = False  # from before `/resume`, so it costs this run nothing
+
+
+Event = (
+    Start
+    | Prompt
+    | Request
+    | Retry
+    | Reply
+    | ToolCall
+    | ToolResult
+    | Checked
+    | Compacted
+    | Notice
+    | Changed
+    | Reviewed
+    | Nested
+    | Batch
+    | ChildStart
+    | ChildResult
+    | Result
+)
+_TYPE_NAMES = {kind: re.sub("(?<=.)(?=[A-Z])", "_", kind.__name__).lower() for kind in get_args(Event)}
+_TYPES = {name: kind for kind, name in _TYPE_NAMES.items()}
 
 
 def to_json(event: Event) -> Json:
-    return {"type": _NAMES[type(event)], **event._asdict()}
+    data = {"type": _TYPE_NAMES[type(event)], **event._asdict()}
+    if isinstance(event, Nested):
+        data["event"] = to_json(event.event)
+    elif isinstance(event, ChildResult):
+        data["result"] = to_json(event.result)
+    elif isinstance(event, Result):
+        data["items"] = [to_json(item) for item in event.items]
+    return data
 
 
 def from_json(data: Json) -> Event:
-    kind = _KINDS[data["type"]]
-    event: Event = kind(**{field: data[field] for field in kind._fields if field in data})
+    """Raises KeyError or TypeError for what is no event of this release."""
+    kind = _TYPES[data["type"]]
+    fields = {name: data[name] for name in kind._fields if name in data}
+    if kind is Nested:
+        fields["event"] = from_json(data["event"])
+    elif kind is ChildResult:
+        fields["result"] = from_json(data["result"])
+    elif kind is Result:
+        fields["items"] = [from_json(item) for item in data.get("items", ())]
+    event: Event = kind(**fields)
     return event
+
+
+def unnested(event: Event) -> Event:
+    """The event itself, whichever of the run's agents it comes from."""
+    return event.event if isinstance(event, Nested) else event
 
 
 class Events:
@@ -103,35 +183,37 @@ class Events:
         self.mask = mask
         self._listeners: list[Callable[[Event], None]] = []
         self._lock = threading.RLock()
+        self._has_ended = False
 
     def listen(self, listener: Callable[[Event], None]) -> None:
-        """Later listeners hear first: the journal has an event before a printer can fail on it."""
+        """Later listeners are told first: the journal has an event before a printer can fail on it."""
         self._listeners = [listener, *self._listeners]
 
     def emit(self, event: Event) -> None:
-        masked = type(event)(*map(self._masked, event))
+        masked = self._masked(event)
         with self._lock:
+            if self._has_ended:  # an agent's thread may still be winding down
+                return
+            self._has_ended = isinstance(event, Result)
             for listener in self._listeners:
                 listener(masked)
 
-    def notice(self, text: str) -> None:
-        self.emit(Notice(text))
+    def notice(self, text: str, loud: bool = False) -> None:
+        self.emit(Notice(text, loud))
+
+    def nested(self, agent: int, title: str) -> "Events":
+        """A stream for another agent of this run. Its events arrive here wrapped in `Nested`."""
+        stream = Events(self.mask)
+        stream.listen(lambda event: self.emit(Nested(agent, title, event)))
+        return stream
 
     def _masked(self, value: Any) -> Any:
         if isinstance(value, str):
             return self.mask(value)
         if isinstance(value, dict):
             return {self._masked(key): self._masked(item) for key, item in value.items()}
+        if type(value) in _TYPE_NAMES:
+            return type(value)(*map(self._masked, value))
         if isinstance(value, list | tuple):
             return [self._masked(item) for item in value]
         return value
-
-
-class Outcome(NamedTuple):
-    """How a command ended, if no Failure ended it."""
-
-    passed: bool
-    answer: str
-    structured: Any = None
-    reason: str | None = None  # why it failed, when the answer does not say
-    totals: Json = {}  # fields of the Result, from a command whose work other runs did

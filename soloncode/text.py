@@ -33,9 +33,18 @@ def block(tag: str, text: str, **attributes: str) -> str:
     return f"<{tag}{labels}>\n{text}{ending}</{tag}>"
 
 
-def near(word: str, names: Iterable[str]) -> list[str]:
+def near(word: str, names: Iterable[str], likeness: float = 0.75) -> list[str]:
     """The names that `word` is probably a slip for, the best first."""
     from difflib import get_close_matches
 
     by_lower = {name.lower(): name for name in names}
-    return [by_lower[match] for match in get_close_matches(word.lower(), by_lower, cutoff=0.75)]
+    return [by_lower[match] for match in get_close_matches(word.lower(), by_lower, cutoff=likeness)]
+
+
+def alternatives(glob: str) -> list[str]:
+    """The patterns that `*.{js,ts}` stands for, since neither git nor Python reads braces."""
+    head, _, rest = glob.partition("{")
+    choices, closed, tail = rest.partition("}")
+    if not closed:
+        return [glob]
+    return [head + choice + ending for choice in choices.split(",") for ending in alternatives(tail)]

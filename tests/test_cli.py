@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scripted import bash, finish, say, slow
 
-from soloncode.cli.options import split
+from soloncode.cli.options import CommandLine
 from soloncode.text import block, plain
 
 
@@ -44,13 +44,13 @@ def test_a_command_prints_its_answer_and_nothing_else(solon, model):
 )
 def test_arguments_arrive_as_the_shell_passed_them(solon, argv, expected):
     solon.command("/say", "<$1> <$2>")
-    at = 1 if argv[0] == "run" else 0
-    assert solon("run", "--dry-run", *argv[at:]).stdout == expected + "\n"
+    at = argv.index("--") if "--" in argv else len(argv)
+    assert solon(*argv[:at], "--dry-run", *argv[at:]).stdout == expected + "\n"
 
 
 @given(st.lists(st.text().filter(lambda word: not word.startswith("--"))))
 def test_words_that_are_not_our_options_are_never_touched(words):
-    assert split(["/name", *words]).input == ["/name", *words]
+    assert CommandLine(["/name", *words]).input == ["/name", *words]
 
 
 def test_an_unknown_name_goes_to_the_agent_unless_strict(solon, model):
@@ -92,19 +92,69 @@ def test_a_near_miss_is_refused(solon, model, typed, meant):
         ["--json-schema", "{broken", "hi"],
         ["--json-schema", "absent.json", "hi"],
         ["--model", "openai/unpriced", "--max-budget-usd", "1", "hi"],
-        ["/explain", "--sandbox", "off"],
-        ["/explain", "--add-dir=/"],
-        ["/explain", "--pass-env", "OPENAI_API_KEY"],
-        ["/explain", "--verify", "true"],
-        ["/fix", "--verify=true"],
-        ["explain", "--sandbox=off"],
-        ["/explain", "--mcp-config", "x.json"],
+        ["--model", "opnai/gpt-4o", "hi"],
+        ["--add-dir", "absent", "hi"],
+        ["--session-id", "../up", "hi"],
+        ["--allowed-tools", "Bash(", "hi"],
+        ["--mcp-config", "absent.json", "hi"],
+        ["--shard", "3/2", "hi"],
     ],
 )
 def test_a_usage_error_is_exit_2_in_json_too_and_sends_nothing(solon, model, argv):
+    assert solon("run", "--dry-run", *argv).returncode == 2
     result = solon.json(*argv)
     assert (result["exit_code"], result["status"], result["is_error"]) == (2, "error", True)
     assert result["error"] and not model.requests
+
+
+@pytest.mark.parametrize(
+    ("first", "option"),
+    [
+        ("/explain", ["--sandbox", "off"]),
+        ("/explain", ["--add-dir=/"]),
+        ("/explain", ["--pass-env", "OPENAI_API_KEY"]),
+        ("/explain", ["--verify", "true"]),
+        ("/explain", ["--mcp-config", "x.json"]),
+        ("/explain", ["--network", "open"]),
+        ("/explain", ["--allow-host", "example.invalid"]),
+        ("/explain", ["--each", "*.md"]),
+        ("/fix", ["--verify=true"]),
+        ("explain", ["--sandbox=off"]),
+    ],
+)
+def test_an_option_that_widens_access_works_only_before_the_input(solon, first, option):
+    solon.write("x.json", '{"mcpServers": {}}')
+    late = solon("run", "--dry-run", first, *option)
+    assert (late.returncode, "put it before" in late.stderr) == (2, True)
+    assert solon("run", "--dry-run", *option, first).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("words", "meant"),
+    [
+        (["/say", "--verfy", "false"], "--verify"),
+        (["/say", "--verfy=false"], "--verify"),
+        (["/say --verfy false"], "--verify"),
+        (["/say", "-verify", "false"], "--verify"),
+        (["/say", "—verify", "false"], "--verify"),
+        (["/say", "--readonly"], "--read-only"),
+        (["/say", "--Fail-If", "x"], "--fail-if"),
+        (["fix", "it", "--require-checks"], "--require-check"),
+        (["/say", "--", "--verfy"], None),
+        (["/say", "--mode", "fast"], None),
+        (["/say", "--force", "-Dverify", "--all", "what is --verfy"], None),
+    ],
+)
+def test_a_slip_for_one_of_our_options_is_refused(solon, words, meant):
+    solon.command("/say", "Say $ARGUMENTS; --mode sets the pace")
+    done = solon("run", "--dry-run", *words)
+    assert done.returncode == (2 if meant else 0)
+    assert not meant or f"did you mean {meant}?" in done.stderr
+
+
+def test_options_between_runs_cannot_come_from_an_argument(solon):
+    solon.command("/say", "$ARGUMENTS")
+    assert solon("/say", "--dry-run", "--tether=0", "--from-web").stdout == "--tether=0 --from-web\n"
 
 
 @pytest.mark.parametrize("task", ["/fix", "fix the tests"])
@@ -161,6 +211,7 @@ def test_json_has_every_field(solon, model):
     solon.command("/x", "Do it")
     model.script(bash("echo 1 > new.txt"), finish("ok"))
     result = solon.json("/x")
+    result.pop("evidence")
     varying = {key: result.pop(key) for key in ("session_id", "duration_ms", "usage", "total_cost_usd")}
     assert all(varying.values()) and set(varying["usage"]) == {
         "input_tokens",
@@ -179,6 +230,8 @@ def test_json_has_every_field(solon, model):
         "model": "openai/gpt-4o",
         "num_turns": 2,
         "files_changed": ["new.txt"],
+        **dict.fromkeys(("cause", "base", "head", "item")),
+        **{name: [] for name in ("checks", "findings", "skipped", "items")},
     }
 
 

@@ -11,9 +11,10 @@ import pytest
 from harness import alive, wait_for
 from scripted import bash, error, finish
 
-from soloncode.commands.builtins.loop import split_interval
 from soloncode.errors import UsageError
-from soloncode.state import loops, runner
+from soloncode.runs.builtins.loop import split_interval
+from soloncode.runs.schedule import records as loops
+from soloncode.runs.schedule import rounds
 
 
 @pytest.fixture(autouse=True)
@@ -158,7 +159,7 @@ def test_twenty_dollars_end_a_loop(solon, model):
 
 def test_a_week_ends_a_loop():
     loop = loops.Loop("id", "input", 300, False, created=0)
-    assert [runner.ending(loop, days * 86400) for days in (6.9, 7)] == [None, "7 days over"]
+    assert [rounds.ending(loop, days * 86400) for days in (6.9, 7)] == [None, "7 days over"]
 
 
 def test_ctrl_c_ends_a_foreground_loop(solon, model):

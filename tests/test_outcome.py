@@ -136,7 +136,8 @@ def test_a_command_file_names_a_schema_beside_it(solon, model):
     ("option", "step", "requests"),
     [
         ("--max-turns=3", bash("true"), 3),
-        ("--max-budget-usd=0.0000001", bash("true"), 1),
+        ("--max-budget-usd=0.0000001", bash("true"), 0),
+        ("--max-budget-usd=0.01", bash("true")._replace(usage=(100, 2000, 0)), 1),
         ("--timeout=2", slow(30, finish()), 1),
         ("--timeout=2", bash("sleep 300"), 1),
     ],

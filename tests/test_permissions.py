@@ -7,7 +7,7 @@ import subprocess
 from contextlib import suppress
 
 import pytest
-from harness import SHARED
+from harness import ROOT, SHARED
 from hypothesis import given
 from hypothesis import strategies as st
 from scripted import bash, call, finish
@@ -19,7 +19,7 @@ from soloncode.errors import Denied, UsageError
 
 def permits(command, allowed="", disallowed=""):
     try:
-        Permissions((allowed,) if allowed else (), (disallowed,)).check_command(command)
+        Permissions((allowed,) if allowed else (), (disallowed,), "/").check_command(command)
     except Denied:
         return False
     return True
@@ -123,7 +123,7 @@ def test_disallowed_commands():
 
 
 def test_every_list_must_agree():
-    both = Permissions(("Bash(git:*), MultiEdit, WebFetch", "Bash(git log:*), Edit, Write"), ("Grep",))
+    both = Permissions(("Bash(git:*), MultiEdit, WebFetch", "Bash(git log:*), Edit, Write"), ("Grep",), "/")
     assert [tool for tool in ("bash", "read", "edit", "write", "search") if both.offers(tool)] == [
         "bash",
         "read",
@@ -135,7 +135,7 @@ def test_every_list_must_agree():
 
 
 def test_mcp_tools():
-    rules = Permissions(("mcp__db, mcp__web__get, mcp__files__*",), ("mcp__db__drop", "mcp__files"))
+    rules = Permissions(("mcp__db, mcp__web__get, mcp__files__*",), ("mcp__db__drop", "mcp__files"), "/")
     tools = (
         "mcp__db__query",
         "mcp__db__drop",
@@ -163,7 +163,9 @@ def test_mcp_tools():
     ],
 )
 def test_paths(pattern, yes, no):
-    allowing, denying = Permissions((f"Write({pattern})",), ()), Permissions((), (f"Edit({pattern})",))
+    root = str(ROOT)
+    allowing = Permissions((f"Write({pattern})",), (), root)
+    denying = Permissions((), (f"Edit({pattern})",), root)
     allowing.check_path("write", yes)
     denying.check_path("write", no)
     for rules, path in ((allowing, no), (denying, yes)):
@@ -188,7 +190,7 @@ def test_public_tool_lists_are_read():
     if not (SHARED / "commands").is_dir():
         pytest.skip("the public command files are not here")
     lists = [load(str(path)).settings.get("allowed_tools") for path in (SHARED / "commands").rglob("*.md")]
-    assert sum(Permissions(each, ()).offers("bash") for each in filter(None, lists)) > 20
+    assert sum(Permissions(each, (), "/").offers("bash") for each in filter(None, lists)) > 20
 
 
 def test_bash_runs_only_what_was_permitted(tmp_path):

@@ -9,6 +9,7 @@ from soloncode.commands.render import check_arguments, render
 from soloncode.errors import UsageError
 from soloncode.settings import Settings
 from soloncode.workspace.project import Project
+from soloncode.workspace.secrets import Secrets
 from soloncode.workspace.shell import Shell
 
 FILES = {"a.txt": "<A $1 @b.txt !`x`>", "b.txt": "<B>", "app/[id].ts": "<ID>"}
@@ -104,7 +105,7 @@ def inline(tmp_path_factory):
     """Renders with the real shell, in an empty folder."""
     folder = tmp_path_factory.mktemp("inline")
     project = Project(str(folder), str(folder), False, (str(folder),))
-    shell = Shell(project, Settings(sandbox=False), str(tmp_path_factory.mktemp("spill")))
+    shell = Shell(project, Settings(sandbox=False), str(tmp_path_factory.mktemp("spill")), Secrets({}))
 
     def inline(body, *args):
         return render(body, args, lambda found: [shell.run(each, args).output for each in found], FILES.get)

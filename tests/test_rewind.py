@@ -9,7 +9,7 @@ import pytest
 from harness import wait_for
 from scripted import bash, call, error, finish, slow
 
-from soloncode.state.copies import birth
+from soloncode.state.snapshot.copies import birth
 
 
 def tree(folder):

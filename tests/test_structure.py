@@ -1,20 +1,41 @@
 """The shape of the code: imports point one way, outside things have one owner, and start-up stays light."""
 
 import ast
+import graphlib
+import importlib.metadata
+import re
 import subprocess
 import sys
+import tomllib
 
 import pytest
 from harness import ROOT
 from scripted import finish
 
-LAYERS = {"cli": 7, "web": 6, "hooks": 6, "commands": 5, "agent": 4, "models": 3, "state": 3, "config": 2}
-LAYERS |= {"workspace": 1, "__main__": 8}
+# Each may import only from the rows below it. What is not listed is at the bottom.
+ROWS = [
+    {"__main__"},
+    {"cli"},
+    {"__init__"},
+    {"api", "web", "hooks", "cases", "reports", "packs"},
+    {"runs"},
+    {"review"},
+    {"commands"},
+    {"agent"},
+    {"models", "state"},
+    {"config"},
+    {"workspace"},
+]
+LAYERS = {name: len(ROWS) - depth for depth, row in enumerate(ROWS) for name in row}
+MODULES = {
+    ".".join(path.relative_to(ROOT / "soloncode").with_suffix("").parts): path
+    for path in (ROOT / "soloncode").rglob("*.py")
+}
 
 
 def imports():
-    for path in (ROOT / "soloncode").rglob("*.py"):
-        module = ".".join(path.relative_to(ROOT / "soloncode").with_suffix("").parts)
+    """Those inside functions too."""
+    for module, path in MODULES.items():
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.Import):
                 yield from ((module, alias.name) for alias in node.names)
@@ -22,9 +43,38 @@ def imports():
                 yield from ((module, f"{node.module}.{alias.name}") for alias in node.names)
 
 
+def our_imports():
+    for module, name in imports():
+        if name.startswith("soloncode.") and name != "soloncode.__version__":
+            whole = name.removeprefix("soloncode.")
+            outer = whole.rpartition(".")[0]
+            choices = (whole, f"{whole}.__init__", outer, f"{outer}.__init__")
+            yield module, next(choice for choice in choices if choice in MODULES)
+
+
 def test_imports_point_down():
-    ours = [(a.split(".")[0], b.split(".")[1], a) for a, b in imports() if b.startswith("soloncode.")]
-    assert [(module, to) for of, to, module in ours if LAYERS.get(of, 0) < LAYERS.get(to, 0)] == []
+    def layer(module):
+        return LAYERS.get(module.split(".")[0], 0)
+
+    assert [(module, to) for module, to in our_imports() if layer(module) < layer(to)] == []
+
+
+def test_no_import_leads_back_to_itself():
+    graph = graphlib.TopologicalSorter()
+    for module, imported in our_imports():
+        graph.add(module, imported)
+    graph.prepare()  # raises CycleError, which names the modules
+
+
+def test_every_package_that_we_import_is_declared():
+    def plain(name):
+        return re.match(r"[\w.-]+", name)[0].lower().replace("_", "-")
+
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    declared = {plain(line) for line in project["dependencies"] + project["optional-dependencies"]["local"]}
+    packages = importlib.metadata.packages_distributions()
+    outside = {name.split(".")[0] for _, name in imports()} - sys.stdlib_module_names - {"soloncode"}
+    assert [name for name in outside if not declared & set(map(plain, packages.get(name, [name])))] == []
 
 
 @pytest.mark.parametrize("library", ["frontmatter", "litellm", "subprocess"])

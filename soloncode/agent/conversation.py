@@ -4,13 +4,14 @@ import json
 from collections.abc import Callable
 
 from soloncode.agent.history import History
+from soloncode.agent.limits import Budget, Turns
 from soloncode.errors import LimitError, ProviderError, TooLong
 from soloncode.events import Compacted, Events, Json, Reply, Request
 from soloncode.models.client import Client
-from soloncode.settings import Settings
 from soloncode.text import block
 
 _FULL = 0.8  # of the window; the rest is room for the reply
+_TOKENS_IN_AN_IMAGE = 1600
 _SUMMARISE = (
     "Below is the record of an agent's work on a task. Write the notes that it needs to carry on without the "
     "record: what was done, files changed, commands run and whether they passed, and what is left. Be brief."
@@ -26,6 +27,11 @@ def _bytes(*parts: object) -> int:
     return len(json.dumps(parts, ensure_ascii=False).encode(errors="replace"))
 
 
+def _as_text(message: Json) -> str:
+    calls = "".join(f"\ncall: {call['function']}" for call in message.get("tool_calls", ()))
+    return f"{message['role']}: {message.get('content') or ''}{calls}"
+
+
 class Conversation:
     def __init__(
         self,
@@ -33,34 +39,45 @@ class Conversation:
         history: History,
         system: str,
         tools: list[Json],
-        settings: Settings,
+        turns: Turns,
+        budget: Budget,
         events: Events,
     ) -> None:
         self.history = history
-        self._client, self._system, self._tools = client, system, tools
-        self._settings, self._events = settings, events
-        self._turns, self._spent = 0, 0.0
-        self._measured = (0, 0)  # the last request's size in bytes, and the tokens that it came to
+        self._client = client
+        self._system = system
+        self._tools = tools
+        self._turns = turns
+        self._budget = budget
+        self._events = events
+        self._undercount = 0  # by how many tokens the provider's last count was over our estimate
+        self._cached = 0  # how many tokens the provider had in its cache last time
 
     def next_reply(self) -> Reply:
-        if self._turns >= self._settings.max_turns:
-            raise LimitError(f"reached the limit of {self._turns} turns; raise it with --max-turns")
-        self._turns += 1
-        self._make_room()
+        self._turns.take()
         while True:
+            size = self._make_room()
             try:
-                reply = self._ask(lambda: self._client.ask(self._messages(), self._tools))
+                reply = self._ask(
+                    size - self._cached, lambda: self._client.ask(self._messages(), self._tools)
+                )
             except TooLong as error:
                 if not self._shrink():
                     raise self._too_large(str(error)) from None
             else:
+                self._undercount = max(reply.usage["input_tokens"] - size, 0)
+                self._cached = reply.usage["cached_tokens"]
                 self._events.emit(reply)
                 return reply
 
     def aside(self, text: str, schema: Json | None = None) -> Reply:
-        """One small request outside the conversation."""
-        client, messages = self._client, [{"role": "user", "content": self._events.mask(text)}]
-        reply = self._ask(lambda: client.ask_json(messages, schema) if schema else client.ask(messages, []))
+        """One small request outside the conversation, with no tools."""
+        messages = [{"role": "user", "content": self._events.mask(text)}]
+
+        def send() -> Reply:
+            return self._client.ask_json(messages, schema) if schema else self._client.ask(messages, [])
+
+        reply = self._ask(len(text) // self._client.model.bytes_per_token, send)
         self._events.emit(reply._replace(aside=True))
         return reply
 
@@ -69,51 +86,52 @@ class Conversation:
         model = self._client.model
         return min(most, int(model.window * model.bytes_per_token / 2)) if model.window else most
 
-    def _ask(self, send: Callable[[], Reply]) -> Reply:
-        budget = self._settings.max_budget_usd
-        if self._spent >= budget:
-            raise LimitError(
-                f"spent ${self._spent:.4f} of a ${budget:g} budget; raise it with --max-budget-usd"
-            )
-        self._events.emit(Request(self._turns))
+    def _ask(self, new_tokens: int, send: Callable[[], Reply]) -> Reply:
+        input_cost = (
+            self._client.model.input_cost(max(new_tokens, 0))
+            if hasattr(self._client.model, "input_cost")
+            else None
+        )
+        self._budget.check(input_cost)
+        self._events.emit(Request(self._turns.taken, input_cost))
         reply = send()
-        self._spent += reply.cost or 0
-        self._measured = (self._measured[0], reply.usage.get("input_tokens", 0))
+        self._budget.charge(reply)
         return reply
 
     def _messages(self) -> list[Json]:
         return [{"role": "system", "content": self._system}, *self.history.messages(self._client.model.name)]
 
-    def _tokens(self, messages: list[Json]) -> int:
-        return int(_bytes(messages, self._tools) / self._client.model.bytes_per_token)
+    def _tokens(self) -> int:
+        """An estimate of the next request's size. An image costs far less than its bytes would as text."""
+        messages = self._messages()
+        images = [message["image"] for message in messages if "image" in message]
+        text_bytes = _bytes(messages, self._tools) - sum(len(image["data"]) for image in images)
+        return text_bytes // self._client.model.bytes_per_token + len(images) * _TOKENS_IN_AN_IMAGE
 
-    def _make_room(self) -> None:
-        """An estimate from the size, raised by as much as the provider's last count was over ours."""
-        if not (window := self._client.model.window):
-            return
-        guessed, counted = self._measured
-        size = self._tokens(self._messages())
-        expected = size + max(counted - guessed, 0)
+    def _make_room(self) -> int:
+        """Shrinks the history until it leaves room for a reply, and gives the request's size."""
+        size, window = self._tokens(), self._client.model.window
+        if not window:
+            return size
+        expected = size + self._undercount
         while expected > window * _FULL and self._shrink():
-            before, size = size, self._tokens(self._messages())
+            before, size = size, self._tokens()
             expected = expected * size // before
         if size > window:
             raise self._too_large(f"{self._client.model.name} takes {window:,}")
-        self._measured = (size, 0)
+        return size
 
     def _shrink(self) -> bool:
         """Drops old tool output or, failing that, summarises. False when only the task is left."""
-        messages = self._messages()
+        _, *messages = self._messages()
+        is_more_than_task = len(messages) > 1 and _bytes(messages) > 1.1 * _bytes(self.history.task) + 1000
+        self._undercount = self._cached = 0
         if self.history.old_outputs():
             self._events.notice("near the context window: dropping old tool output")
             self._events.emit(Compacted(None))
-        elif len(messages) > 2 and _bytes(messages[1:]) > 1.1 * _bytes(self.history.task) + 1000:
+        elif is_more_than_task:
             self._events.notice("near the context window: summarising the work so far")
-            record = "\n".join(
-                f"{m['role']}: {m.get('content') or ''}"
-                + "".join(f"\ncall: {call['function']}" for call in m.get("tool_calls", ()))
-                for m in self.history.messages("")
-            )
+            record = "\n".join(map(_as_text, messages))
             reply = self.aside(f"{_SUMMARISE}\n\n{block('record', clip(record, self.room(200_000)))}")
             if not (notes := (reply.message.get("content") or "").strip()):
                 raise ProviderError("the model wrote no summary of its work; use one with a larger context")
@@ -123,7 +141,6 @@ class Conversation:
         return True
 
     def _too_large(self, limit: str) -> LimitError:
-        size = self._tokens(self._messages())
         return LimitError(
-            f"the input is about {size:,} tokens, but {limit}; send less, or use a larger model"
+            f"the input is about {self._tokens():,} tokens, but {limit}; send less, or use a larger model"
         )

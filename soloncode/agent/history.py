@@ -11,6 +11,7 @@ from soloncode.text import block
 _BEGUN = "Interrupted: this call began, and its result is unknown. Check its effects before you repeat it."
 _NOT_RUN = "This call was not run."
 _DROPPED = "[old output, dropped to save room]"
+_SMALL = 200  # characters; dropping less gains nothing
 
 
 def arguments(call: Json, strict: bool = False) -> Json | None:
@@ -35,37 +36,46 @@ class History:
         self._entries: list[tuple[Json, str | None]] = []  # each message, and the model that wrote it
         self._open: dict[str, str] = {}  # calls with no result yet, and what to say if none comes
         for event in earlier:
-            self.hear(event)
+            self.add(event)
 
-    def hear(self, event: Event) -> None:
+    def add(self, event: Event) -> None:
         if isinstance(event, Prompt):
             self._close_calls()
             self._entries.append(({"role": "user", "content": event.text}, None))
-            self.task = event.text if event.task else self.task
+            if event.task:
+                self.task = event.text
         elif isinstance(event, Reply) and not event.aside:
             self._add_reply(event)
         elif isinstance(event, ToolCall) and event.id in self._open:
             self._open[event.id] = _BEGUN
         elif isinstance(event, ToolResult) and event.id in self._open:
             del self._open[event.id]
-            self._add_result(event.id, event.output)
+            self._add_result(event.id, event.output, event.image)
         elif isinstance(event, Compacted):
             self._compact(event.summary)
 
     def messages(self, model: str) -> list[Json]:
-        return [message if by in (None, model) else portable([message])[0] for message, by in self._entries]
+        """The messages for this model, without what only another model would accept."""
+        return [
+            message if author in (None, model) else portable([message])[0]
+            for message, author in self._entries
+        ]
 
     def _add_reply(self, reply: Reply) -> None:
         self._close_calls()
         message = {key: value for key, value in reply.message.items() if key != "tool_calls"}
         if calls := reply.message.get("tool_calls"):
             message["tool_calls"] = [_sendable(call) for call in calls]
-            self._open = {c["id"]: "Noted." if c["function"]["name"] == "finish" else _NOT_RUN for c in calls}
+            for call in calls:
+                self._open[call["id"]] = "Noted." if call["function"]["name"] == "finish" else _NOT_RUN
         if calls or (message.get("content") or "").strip():  # providers reject an empty message
             self._entries.append((message, reply.model))
 
-    def _add_result(self, call_id: str, text: str) -> None:
-        self._entries.append(({"role": "tool", "tool_call_id": call_id, "content": text or "(empty)"}, None))
+    def _add_result(self, call_id: str, text: str, image: Json | None = None) -> None:
+        message: Json = {"role": "tool", "tool_call_id": call_id, "content": text or "(empty)"}
+        if image:
+            message["image"] = image
+        self._entries.append((message, None))
 
     def _close_calls(self) -> None:
         for call_id, text in self._open.items():
@@ -74,12 +84,14 @@ class History:
 
     def old_outputs(self) -> list[Json]:
         """The sizeable tool results that the model has already answered."""
-        last = max((index for index, (_, by) in enumerate(self._entries) if by), default=0)
-        return [m for m, _ in self._entries[:last] if m["role"] == "tool" and len(m["content"]) > 200]
+        last = max((index for index, (_, author) in enumerate(self._entries) if author), default=0)
+        results = (message for message, _ in self._entries[:last] if message["role"] == "tool")
+        return [message for message in results if len(message["content"]) > _SMALL or "image" in message]
 
     def _compact(self, summary: str | None) -> None:
         for message in self.old_outputs():
             message["content"] = _DROPPED
+            message.pop("image", None)
         if summary is not None:
             text = f"{self.task}\n\nYour notes on the work so far:\n{block('notes', summary)}"
             self._entries = [({"role": "user", "content": text}, None)]

@@ -6,7 +6,6 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from soloncode.errors import Denied, UsageError
-from soloncode.workspace.project import find_project
 
 _ALIASES = {"multiedit": "edit", "grep": "search"}
 _ALWAYS_ALLOWED = ("read", "search", "finish")
@@ -50,7 +49,8 @@ def parse(text: str) -> list[Rule]:
 
 
 class Permissions:
-    def __init__(self, allowed: tuple[str, ...], disallowed: tuple[str, ...]) -> None:
+    def __init__(self, allowed: tuple[str, ...], disallowed: tuple[str, ...], root: str) -> None:
+        self._root = root
         self._allowed = [parse(text) for text in allowed]  # each list has to agree
         self._denied = [rule for text in disallowed for rule in parse(text)]
 
@@ -70,6 +70,13 @@ class Permissions:
     @property
     def restricts_bash(self) -> bool:
         return not self._is_free("bash")
+
+    def why_refused(self, command: str) -> str | None:
+        try:
+            self.check_command(command)
+        except Denied as denial:
+            return str(denial)
+        return None
 
     def check_command(self, command: str) -> None:
         self._check_offered("bash")
@@ -102,10 +109,10 @@ class Permissions:
         self._check_offered(tool)
         for name in (tool, *_CLOSED_WITH.get(tool, ())):
             for pattern in filter(None, self._against(name)):
-                if _is_path(path, pattern):
+                if _is_path(path, pattern, self._root):
                     raise Denied(f"{path} is ruled out by --disallowed-tools {name.title()}({pattern})")
         for patterns in self._limits(tool):
-            if not any(_is_path(path, pattern) for pattern in patterns):
+            if not any(_is_path(path, pattern, self._root) for pattern in patterns):
                 raise Denied(
                     f"this task may {tool} only {', '.join(patterns)}; "
                     f"add {tool.title()}({path}) to allowed-tools to permit it"
@@ -158,9 +165,8 @@ def _may_be(words: list[str], known: int, pattern: str) -> bool:
     return False
 
 
-def _is_path(path: str, pattern: str) -> bool:
+def _is_path(path: str, pattern: str, root: str) -> bool:
     """As in .gitignore, a pattern with no slash matches at any depth. `~/` and `//` are absolute."""
-    root = find_project().root
     if pattern.startswith(("~/", "//")):
         base, pattern = os.path.realpath(os.path.expanduser(pattern[0])), pattern[2:]
     else:

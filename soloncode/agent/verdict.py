@@ -2,20 +2,19 @@
 
 import json
 import re
-from collections.abc import Callable
-from typing import NamedTuple
 
+from soloncode.agent.claim import STATUS, Claim, Objection, status_in
+from soloncode.agent.context import Context
 from soloncode.agent.conversation import Conversation, clip
+from soloncode.agent.evidence.record import Evidence
 from soloncode.agent.history import arguments
+from soloncode.agent.own_shell import run_own
 from soloncode.agent.prompt import FAILED_MEANS, fail_rule
 from soloncode.agent.schema import Schema, parse_json
-from soloncode.agent.tool import Output
 from soloncode.errors import ProviderError
-from soloncode.events import Event, Json, Outcome, ToolCall, ToolResult
-from soloncode.settings import Settings
+from soloncode.result import Outcome
 from soloncode.text import block, one_line
 
-STATUS: Json = {"type": "string", "enum": ["passed", "failed"]}
 _VERDICT = {
     "type": "object",
     "properties": {"status": STATUS},
@@ -36,45 +35,23 @@ _CHECK = (
 _NO_TESTS = r"(?im)^(?:\W{0,3}tests 0$|Ran 0 tests|[=\[\w\]]* ?no tests (?:ran|found|to run|were found))"
 
 
-class Claim(NamedTuple):
-    """What the model says at the end. Plain text comes with no status."""
+class Verdict:
+    def __init__(self, conversation: Conversation, context: Context, evidence: Evidence) -> None:
+        self._conversation, self._context, self._evidence = conversation, context, evidence
+        self._settings = context.task.settings
+        self._schema = None if context.task.schema is None else Schema(context.task.schema)
+        self._repairs, self._retries, self._questioned = _REPAIRS, self._settings.verify_retries, False
 
-    answer: str
-    status: str | None = None
+    def review(self, claim: Claim) -> Outcome | Objection:
+        verdict, withheld = self._review(claim), self._context.shell.withheld
+        if isinstance(verdict, str):
+            return Objection(verdict)
+        if not verdict.passed and self._evidence.did_work and withheld:
+            names = ", ".join(withheld)
+            self._context.events.notice(f"withheld from commands: {names}; --pass-env lets one through")
+        return verdict
 
-
-def status_in(data: object) -> str | None:
-    status = str(data.get("status")).strip().lower() if isinstance(data, dict) else None
-    return status if status in STATUS["enum"] else None
-
-
-class Judge:
-    def __init__(
-        self,
-        conversation: Conversation,
-        settings: Settings,
-        schema: Schema | None,
-        verify: Callable[[str], Output],
-    ) -> None:
-        self._conversation, self._settings = conversation, settings
-        self._schema, self._verify = schema, verify
-        self._repairs, self._retries, self._questioned = _REPAIRS, settings.verify_retries, False
-        self._commands: dict[str, str] = {}
-        self._ran: list[tuple[str, ToolResult]] = []
-
-    def hear(self, event: Event) -> None:
-        if isinstance(event, ToolCall) and event.name in ("bash", "inline", "verify"):
-            self._commands[event.id] = str(event.input.get("command"))
-        elif isinstance(event, ToolResult) and event.id in self._commands:
-            self._ran.append((self._commands.pop(event.id), event))
-
-    @property
-    def ran_commands(self) -> bool:
-        """Inline shell that went well does not count: it only gathered facts."""
-        return any(result.is_error or result.name != "inline" for _, result in self._ran)
-
-    def review(self, claim: Claim) -> Outcome | str:
-        """The outcome, or an objection that goes back to the model."""
+    def _review(self, claim: Claim) -> Outcome | str:
         answer, value = claim.answer, None
         if self._schema:
             try:
@@ -88,7 +65,12 @@ class Judge:
                 self._repairs -= 1
                 return f"The answer does not fit the schema: {error}\nCall finish again with corrected JSON."
         if check := self._settings.verify:
-            output = self._verify(f"set -e; {check}" if "\n" in check.strip() else check)
+            output = run_own(
+                self._context,
+                self._evidence,
+                "verify",
+                f"set -e; {check}" if "\n" in check.strip() else check,
+            )
             if output.is_error and self._retries:
                 self._retries -= 1
                 shown = block("output", output.text)
@@ -108,11 +90,11 @@ class Judge:
         """A check that passed makes up only for earlier runs of the same check."""
         last = {
             check: (command, result)
-            for command, result in self._ran
+            for command, result in self._evidence.commands
             for check in re.findall(_CHECK, command[:1000])
         }
         for command, result in last.values():
-            if result.is_error or re.search(_NO_TESTS, result.output):
+            if result.is_error or re.search(_NO_TESTS, result.text):
                 return f"`{one_line(command, 200)}`, {'failed' if result.is_error else 'ran no tests'}"
         return None
 
@@ -121,7 +103,7 @@ class Judge:
         ran = "\n".join(
             f"$ {one_line(command, 200)}\n-> "
             + ("not run to its end" if r.exit_code is None else f"exit {r.exit_code}")
-            for command, r in self._ran
+            for command, r in self._evidence.commands
         )
         question = (
             f"An agent was given this task.\n{block('task', clip(self._conversation.history.task, share))}\n"

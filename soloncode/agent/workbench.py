@@ -1,107 +1,83 @@
-"""Where a task's calls are carried out: each one reported as events, and none before the snapshot."""
+"""Carries out an agent's tool calls: each one reported as events, and no change before the snapshot."""
 
-import itertools
-import threading
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
-from typing import Self
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
 
-from soloncode.agent.permissions import Permissions
-from soloncode.agent.tool import Output, declare
-from soloncode.agent.tools import Tools
-from soloncode.config import user_config
+from soloncode.agent.context import Context
+from soloncode.agent.tools.tool import Output, Tool, declare
 from soloncode.errors import Denied, ToolError
-from soloncode.events import Changed, Events, Json, ToolCall, ToolResult
-from soloncode.settings import Settings
-from soloncode.state.snapshot import Snapshot
-from soloncode.workspace.output import uncut
-from soloncode.workspace.project import Project
-from soloncode.workspace.shell import Shell
+from soloncode.events import Events, Json, ToolCall, ToolResult
+from soloncode.parallel import side_by_side
 
-_IDLE = 0.1  # a model that is silent for this long leaves us time to prepare for its first call
+
+class Call(NamedTuple):
+    id: str
+    name: str
+    arguments: Json | None  # None when the model's were not a JSON object
+
+
+def attempt(work: Callable[[], Output], events: Events) -> Output:
+    """What goes wrong in a tool is output for the model, and no end to the run."""
+    try:
+        return work()
+    except Denied as denial:
+        events.notice(f"denied: {denial}")
+        return Output(f"Denied: {denial}", is_error=True)
+    except (ToolError, OSError, ValueError) as error:  # a ValueError is a NUL or a lone surrogate
+        return Output(str(error), is_error=True)
+
+
+def result_event(call_id: str, name: str, output: Output) -> ToolResult:
+    return ToolResult(
+        call_id,
+        name,
+        output.text,
+        is_error=output.is_error,
+        exit_code=output.exit_code,
+        diff=output.diff,
+        spill=output.spill,
+        image=output.image,
+    )
 
 
 class Workbench:
-    def __init__(
-        self,
-        project: Project,
-        settings: Settings,
-        shell: Shell,
-        permissions: Permissions,
-        snapshot: Snapshot,
-        events: Events,
-    ) -> None:
-        self._settings, self._shell, self._snapshot, self._events = settings, shell, snapshot, events
-        self._numbers, self._open = itertools.count(1), ExitStack()
-        self._builtin = Tools(project, shell, permissions, events, snapshot.keep)
-        if unguarded := shell.policy.read_only and not settings.sandbox:
-            events.notice("only the sandbox can hold a shell to read-only, so the model gets no shell")
-        tools = self._builtin.offered(with_bash=not unguarded)
-        if settings.mcp_config or user_config().get("mcp_servers"):
-            from soloncode.agent.mcp import connect
-
-            tools += self._open.enter_context(connect(settings, shell, permissions, events))
+    def __init__(self, context: Context, tools: Sequence[Tool]) -> None:
+        self._context = context
         self._tools = {tool.name: tool for tool in tools}
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._open.close()
-        self._shell.close()  # so that nothing still writes while we compare
-        if changed := self._snapshot.finish():
-            self._events.emit(Changed(changed))
 
     def declarations(self) -> list[Json]:
         return [declare(tool.name, tool.description, tool.parameters) for tool in self._tools.values()]
 
-    def prepare_when_idle(self) -> None:
-        if any(tool.changes for tool in self._tools.values()):
-            prepare = self._shell.warm if self._shell.policy.read_only else self._snapshot.take
-            timer = threading.Timer(_IDLE, prepare)
-            timer.daemon = True
-            timer.start()
-            self._open.callback(timer.cancel)
+    def carry_out(self, calls: Sequence[Call]) -> Iterator[tuple[Call, Output]]:
+        """Neighbours that cannot affect each other run side by side. Results keep the order of the calls."""
+        for are_independent, neighbours in groupby(calls, self._is_independent):
+            if are_independent:
+                yield from self._together(list(neighbours))
+            else:
+                for call in neighbours:
+                    yield from self._together([call])
 
-    def call(self, call_id: str, name: str, given: Json | None) -> Output:
-        def attempt() -> Output:
-            if name not in self._tools:
-                names = ", ".join([*self._tools, "finish"])
-                raise ToolError(f"There is no tool {name} in this task. Use: {names}.")
-            if given is None:
-                raise ToolError("Not run: the arguments are not a valid JSON object. Send the call again.")
-            if self._tools[name].changes:
-                self._before_change()
-            return self._tools[name].run(given)
+    def _is_independent(self, call: Call) -> bool:
+        tool = self._tools.get(call.name)
+        return bool(tool and call.arguments is not None and tool.is_independent(call.arguments))
 
-        return self._report(ToolCall(call_id, name, given or {}), attempt)
+    def _together(self, calls: list[Call]) -> Iterator[tuple[Call, Output]]:
+        events = self._context.events
+        for call in calls:
+            events.emit(ToolCall(call.id, call.name, call.arguments or {}))
+        outputs = side_by_side(lambda call: attempt(lambda: self._run(call), events), calls)
+        for call, output in zip(calls, outputs, strict=True):
+            events.emit(result_event(call.id, call.name, output))
+        return zip(calls, outputs, strict=True)
 
-    def own(self, kind: str, command: str, args: Sequence[str]) -> Output:
-        """A shell command that we run, rather than the model. Only the run's own time limit applies."""
-        self._before_change()
-        call = ToolCall(f"{kind}-{next(self._numbers)}", kind, {"command": command})
-        return self._report(call, lambda: self._builtin.shell(command, args, self._settings.timeout))
-
-    def inline(self, command: str, args: Sequence[str]) -> str:
-        """The whole output, and the exit code if the command failed."""
-        output = self.own("inline", command, args)
-        shown, _, ending = output.text.rpartition("\n")
-        text = uncut(shown, output.spill) or shown
-        return "\n".join(filter(None, [text, ending if output.is_error else ""]))
-
-    def _before_change(self) -> None:
-        if not self._shell.policy.read_only:
-            self._snapshot.needed = True
-            self._snapshot.take()
-
-    def _report(self, call: ToolCall, attempt: Callable[[], Output]) -> Output:
-        self._events.emit(call)
-        try:
-            output = attempt()
-        except Denied as denial:
-            self._events.notice(f"denied: {denial}")
-            output = Output(f"Denied: {denial}", is_error=True)
-        except (ToolError, OSError, ValueError) as error:  # a ValueError is a NUL or a lone surrogate
-            output = Output(str(error), is_error=True)
-        self._events.emit(ToolResult(call.id, call.name, *output))
-        return output
+    def _run(self, call: Call) -> Output:
+        if call.name not in self._tools:
+            names = ", ".join([*self._tools, "finish"])
+            raise ToolError(f"There is no tool {call.name} in this task. Use: {names}.")
+        if call.arguments is None:
+            raise ToolError("Not run: the arguments are not a valid JSON object. Send the call again.")
+        tool = self._tools[call.name]
+        if tool.changes:
+            self._context.before_change()
+        return tool.run(call.arguments)

@@ -7,8 +7,8 @@ from contextlib import suppress
 from typing import NoReturn
 
 from soloncode.cli.output import err, hurry
-from soloncode.errors import Failure, Interrupted, UsageError
-from soloncode.text import one_line, plain
+from soloncode.errors import Interrupted, as_failure
+from soloncode.text import plain
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 _CLOSED_STDOUT = 128 + signal.SIGPIPE
@@ -31,24 +31,6 @@ def guard_process() -> None:
         sys.stdin = open(os.devnull)  # noqa: SIM115
     if sys.stderr is None:
         sys.stderr = open(os.devnull, "w")  # noqa: SIM115
-
-
-def as_failure(error: BaseException) -> Failure:
-    if isinstance(error, Failure):
-        return error
-    if isinstance(error, KeyboardInterrupt):
-        return Interrupted(signal.SIGINT)
-    if isinstance(error, BrokenPipeError):
-        return Interrupted(signal.SIGPIPE)
-    import click
-
-    if isinstance(error, click.ClickException):
-        return UsageError(one_line(error.format_message()))
-    if os.environ.get("SOLONCODE_DEBUG"):
-        sys.excepthook(type(error), error, error.__traceback__)
-    if isinstance(error, OSError):
-        return Failure(str(error))
-    return Failure(f"internal error: {error!r}; SOLONCODE_DEBUG=1 shows where")
 
 
 def complain(message: str, exit_code: int) -> None:

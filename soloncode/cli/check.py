@@ -7,8 +7,8 @@ import click
 from soloncode.cli.output import err, out
 from soloncode.commands import registry
 from soloncode.commands.lint import Finding, lint
+from soloncode.display import counted
 from soloncode.errors import UsageError
-from soloncode.state.display import counted
 from soloncode.text import one_line
 from soloncode.workspace.project import Project, find_project
 

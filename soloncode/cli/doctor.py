@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 import click
 
 from soloncode.cli.output import color, out
-from soloncode.config import resolve
+from soloncode.config import load_secrets, resolve
 from soloncode.errors import Failure, Interrupted, ToolError
 from soloncode.events import Events
 from soloncode.settings import Settings
@@ -33,13 +33,11 @@ def command(model: str | None) -> int:
 
     Exits 1 if a check fails.
     """
-    from soloncode.workspace.secrets import secrets
-
-    failed = False
+    failed, secrets = False, load_secrets()
     for name, (state, text) in _examine(find_project(), model):
         failed |= state == "FAIL"
         label = click.style(f"{state:4}", fg=_COLORS[state]) if color(sys.stdout) else f"{state:4}"
-        out(f"{label}  {name:10}  " + plain(secrets().mask(text)).replace("\n", "\n" + " " * 18))
+        out(f"{label}  {name:10}  " + plain(secrets.mask(text)).replace("\n", "\n" + " " * 18))
     return int(failed)
 
 
@@ -76,13 +74,10 @@ def _failed(failure: BaseException) -> Finding:
 def _model(project: Project, settings: Settings) -> Iterator[tuple[str, Finding]]:
     from soloncode.models.choose import choose
     from soloncode.models.client import Client
-    from soloncode.workspace.secrets import secrets
 
     step = "model"
     try:
         model = choose(settings.model, settings.model_from_file)
-        if model.key:
-            secrets().add(model.key_env or "api-key", model.key)
         price = "" if model.priced else "; its price is unknown, so no budget applies"
         yield (
             "model",
@@ -94,7 +89,9 @@ def _model(project: Project, settings: Settings) -> Iterator[tuple[str, Finding]
             yield step, ("note", "not tried, since that may download the model; try: soloncode run hello")
             return
         quick = settings._replace(retry_time=1, stall_time=60, cache=False)
-        with closing(Client(model, None, quick, Events(secrets().mask), cache_folder(project))) as client:
+        with closing(
+            Client(model, None, quick, Events(load_secrets().mask), cache_folder(project))
+        ) as client:
             client.ask([{"role": "user", "content": "Reply with the word OK."}], [])
         yield step, ("ok", f"{model.base_url or model.provider} answers")
     except Failure as failure:
@@ -109,7 +106,7 @@ def _sandbox(project: Project, settings: Settings) -> Finding:
             "note",
             "off, so commands can read and write all that you can; remove `sandbox` from the config",
         )
-    with closing(Shell(project, settings, spill_folder(project))) as shell:
+    with closing(Shell(project, settings, spill_folder(project), load_secrets())) as shell:
         ran = shell.run('echo > "$SOLONCODE_TMP/probe"', timeout=10)
         if ran.exit_code != 0:
             return "FAIL", f"a command cannot run in it: {ran.output.strip()}\n--sandbox off runs without it"
@@ -126,10 +123,10 @@ def _sandbox(project: Project, settings: Settings) -> Finding:
 def _git(project: Project, settings: Settings) -> Finding:
     from soloncode.workspace.git import git
 
-    version = git("--version", cwd=project.cwd).decode().strip()
+    version = git("--version", cwd=project.cwd, secrets=load_secrets()).decode().strip()
     if not project.is_git:
         return "note", "this folder is in no repository, so runs take no snapshot; `git init` makes one"
-    git("rev-parse", "--git-dir", cwd=project.cwd)
+    git("rev-parse", "--git-dir", cwd=project.cwd, secrets=load_secrets())
     return "ok", version
 
 

@@ -7,6 +7,8 @@ import click
 
 from soloncode import __version__
 from soloncode.cli.output import out
+from soloncode.errors import UsageError
+from soloncode.text import near, one_line
 
 SUBCOMMANDS = {
     "run": "Run one task: a /command, or a plain prompt.",
@@ -17,6 +19,7 @@ SUBCOMMANDS = {
     "init": "Copy the bundled commands into this project.",
     "completion": "Print the Tab completion script for a shell.",
     "hook": "Run a command from a git hook.",
+    "report": "Merge results, and print or post their findings.",
     "log": "List this project's runs, or show one.",
     "doctor": "Check the model, the sandbox and the set-up.",
     "web": "Run commands from a browser page.",
@@ -29,11 +32,9 @@ class _Group(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in SUBCOMMANDS:
-            from soloncode.text import near
-
             guess = near(cmd_name, SUBCOMMANDS)
             fix = f"did you mean {guess[0]}?" if guess else "a prompt needs `soloncode run`, a command its /"
-            raise click.UsageError(f"{cmd_name} is not a subcommand; {fix}")
+            raise UsageError(f"{cmd_name} is not a subcommand; {fix}")
         command: click.Command = import_module(f"soloncode.cli.{cmd_name}").command
         return command
 
@@ -61,15 +62,19 @@ def invoke() -> int:
     if argv[0] == "--version":
         out(f"soloncode {__version__}")
         return 0
-    if argv[0].startswith(("/", "--")) and argv[0] != "--help":
-        from soloncode.cli.options import split
+    if argv[0].startswith("/"):
+        argv = ["run", *argv]
+    elif argv[0].startswith("--") and argv[0] != "--help":
+        from soloncode.cli.options import CommandLine
 
-        for word in split(argv).input[:1]:
+        for word in CommandLine(argv).input[:1]:
             if word in SUBCOMMANDS:  # or `--quiet list` would be sent to a model as a prompt
-                raise click.UsageError(f"options go after the subcommand: soloncode {word} [OPTIONS]")
+                raise UsageError(f"options go after the subcommand: soloncode {word} [OPTIONS]")
         argv = ["run", *argv]
     try:
         with group.make_context("soloncode", argv) as context:
             return int(group.invoke(context) or 0)
     except click.exceptions.Exit as done:
         return done.exit_code
+    except click.ClickException as error:
+        raise UsageError(one_line(error.format_message())) from None

@@ -3,19 +3,19 @@
 import os
 import re
 from collections.abc import Sequence
-from contextlib import chdir
 
 import click
 
 from soloncode.cli.boundary import report
+from soloncode.cli.options import CommandLine
 from soloncode.cli.output import err, out
 from soloncode.cli.run import perform
+from soloncode.config import load_secrets
 from soloncode.errors import Failure, UsageError
-from soloncode.events import Result
 from soloncode.hooks import HOOKS, inputs
+from soloncode.result import Result
 from soloncode.text import plain
 from soloncode.workspace.project import find_project
-from soloncode.workspace.secrets import secrets
 
 _DEFAULTS = {"strict": True, "cache": True, "read_only": True, "retry_time": 4}  # a person is waiting
 _RAW = {"allow_interspersed_args": False}  # every word after HOOK is for `soloncode run`
@@ -49,8 +49,8 @@ def install(hook: str, words: tuple[str, ...]) -> int:
         out(click.get_current_context().get_help())
         return 0
     # A mistake shows now, and not at the next commit, which git runs from the top level.
-    with chdir(project.root):
-        trial = perform(words, {**_DEFAULTS, "dry_run": True, "quiet": True}, stdin="", show=False)
+    defaults = {**_DEFAULTS, "dry_run": True, "quiet": True}
+    trial = perform(CommandLine(words), defaults, stdin="", show_answer=False, cwd=project.root)
     if trial.exit_code:
         return trial.exit_code
     _keep_edits(folder, hook)
@@ -127,7 +127,7 @@ def _keep_edits(folder: str, hook: str) -> None:
 def _shown(words: Sequence[str]) -> str:
     import shlex
 
-    return plain(shlex.join(map(secrets().mask, words)))
+    return plain(shlex.join(map(load_secrets().mask, words)))
 
 
 def _to_check(hook: str, words: tuple[str, ...], remote: str) -> tuple[tuple[str, ...], str]:
@@ -140,7 +140,7 @@ def _ask(words: tuple[str, ...], text: str, show: bool = True) -> Result | None:
     inputs.leave_commit()
     # A GUI client shows all output in one dialog, where the steps would bury the reason.
     quiet = not os.isatty(2) and "--verbose" not in words
-    return perform(words, {**_DEFAULTS, "quiet": quiet}, stdin=text, show=show) if text else None
+    return perform(CommandLine(words), {**_DEFAULTS, "quiet": quiet}, text, show) if text else None
 
 
 def _message(words: tuple[str, ...]) -> bytes:

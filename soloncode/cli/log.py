@@ -7,37 +7,42 @@ from itertools import islice
 import click
 
 from soloncode.cli.output import out
+from soloncode.display import counted, duration, moment, money, table
 from soloncode.events import (
     Changed,
+    Checked,
+    ChildResult,
     Compacted,
     Event,
     Json,
+    Nested,
     Notice,
     Prompt,
     Reply,
-    Result,
     Start,
     ToolCall,
     ToolResult,
     to_json,
 )
+from soloncode.result import Result
+from soloncode.runs.tally import Tally
 from soloncode.state import journal
-from soloncode.state.display import counted, duration, moment, money, table
 from soloncode.text import one_line, plain
 from soloncode.workspace.project import Project, find_project
 
 
 def _summary(run: journal.Run, is_running: bool) -> Json:
     start, result = run.start, run.result
-    costs = [event.cost for event in run.events if isinstance(event, Reply)]
-    priced = [cost for cost in costs if cost is not None]
+    tally = Tally()
+    for event in run.events:
+        tally.add(event)
     return {
         "session_id": start.session_id,
         "time": start.time,
         "status": result.status if result else "running" if is_running else "crashed",
         "exit_code": result and result.exit_code,
         "duration_ms": result.duration_ms if result else round((run.last_write - start.time) * 1000),
-        "total_cost_usd": round(sum(priced), 10) if priced and priced == costs else None,
+        "total_cost_usd": tally.cost,
         "command": start.command,
         "input": start.input,
         "model": (result and result.model) or start.model,
@@ -85,6 +90,15 @@ def _lines(event: Event) -> Iterator[str]:
             yield from _part(f"\n> {event.name} {first}", rest and f"{rest}\n--")
         case ToolResult() if event.name != "finish" or event.is_error:
             yield from islice(_part("", event.diff or event.output), 1, None)
+        case Checked():
+            ending = "its exit code was not seen" if event.exit_code is None else f"exit {event.exit_code}"
+            yield f"  check: {one_line(event.command, 200)} ({ending})"
+        case Nested():
+            text = "\n".join(_lines(event.event))
+            yield from (f"    [{one_line(event.title, 30)}] {line}" for line in text.split("\n") if line)
+        case ChildResult(result=item) if item.was_started:
+            title = f"\n{one_line(item.item or '')}: {item.status} (soloncode log {item.session_id})"
+            yield from _part(title, "\n".join(filter(None, [item.result, item.error])))
         case Compacted():
             yield from _part("\nhistory was shortened", event.summary)
         case Notice():
@@ -94,6 +108,7 @@ def _lines(event: Event) -> Iterator[str]:
         case Result():
             yield from _part("\nanswer:", event.result) if event.result else ()
             yield from _part("\nerror:", event.error) if event.error else ()
+            yield from _part("\nevidence:", event.evidence) if event.evidence else ()
 
 
 def _transcript(run: journal.Run, summary: Json) -> str:

@@ -47,3 +47,10 @@ def err(text: str, end: str = "\n") -> None:
 
 def color(stream: TextIO) -> bool:
     return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def terminal_width(descriptor: int) -> int:
+    try:
+        return os.get_terminal_size(descriptor).columns or 80
+    except OSError:  # the terminal has hung up
+        return 80

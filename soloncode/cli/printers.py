@@ -3,83 +3,91 @@
 import json
 import os
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from soloncode.cli.boundary import complain
 from soloncode.cli.output import err, out
-from soloncode.events import Event, Notice, Result, ToolCall, ToolResult, to_json
+from soloncode.cli.progress import Lines
+from soloncode.events import ChildResult, Event, Notice, to_json, unnested
+from soloncode.result import Result
 from soloncode.text import one_line, plain, without_escapes
 
 
-def printer(options: dict[str, Any], show_answer: bool) -> Callable[[Event], None]:
-    form, verbose = options.get("output_format") or "text", bool(options.get("verbose"))
-    progress: Callable[[Event], None] | None = None if options.get("quiet") else _Lines(verbose).hear
-    if progress and os.isatty(2) and os.environ.get("TERM") != "dumb":
-        from soloncode.cli.terminal import Live
+class Printer:
+    def __init__(self, options: dict[str, Any], show_answer: bool) -> None:
+        self._format = options.get("output_format", "text")
+        self._is_dry_run = bool(options.get("dry_run"))
+        self._show_answer = show_answer
+        self._is_mid_line = False  # a signal or the time limit can strike in the middle of one
+        self._held_items: dict[int, Result] = {}  # answers of a batch that wait for earlier ones
+        self._next_item = 0
+        self._screen: AbstractContextManager[object] = nullcontext()
+        self._progress: Callable[[Event], None]
+        verbose = bool(options.get("verbose"))
+        if options.get("quiet"):
+            self._progress = _only_loud_notices
+        elif os.isatty(2) and os.environ.get("TERM") != "dumb":
+            from soloncode.cli.terminal import Live
 
-        progress = Live(verbose).hear
+            live = Live(verbose)
+            self._progress, self._screen = live.show, live.lock
+        else:
+            self._progress = Lines(verbose).show
 
-    torn = False  # a signal or the time limit struck in the middle of a line
+    def show(self, event: Event) -> None:
+        with self._screen:
+            self._progress(event)
+            if self._format == "stream-json" or (self._format == "json" and isinstance(event, Result)):
+                self._print_json(event)
+            elif self._format == "text" and self._show_answer:
+                self._print_text(event)
+            if isinstance(event, Result) and event.error:
+                complain(event.error, event.exit_code)
 
-    def hear(event: Event) -> None:
-        nonlocal torn
-        if progress:
-            progress(event)
-        is_last = isinstance(event, Result)
-        if form == "stream-json" or (form == "json" and is_last):
-            line = "\n" * torn + json.dumps(to_json(event))
-            torn = True
-            out(line)
-            torn = False
-        elif isinstance(event, Result) and event.result and show_answer:
-            _answer(event, bool(options.get("dry_run")))
-        if isinstance(event, Result) and event.error:
-            complain(event.error, event.exit_code)
+    def _print_json(self, event: Event) -> None:
+        line = "\n" * self._is_mid_line + json.dumps(to_json(event))
+        self._is_mid_line = True
+        out(line)
+        self._is_mid_line = False
 
-    return hear
+    def _print_text(self, event: Event) -> None:
+        if isinstance(event, ChildResult) and event.result.item is not None:
+            self._held_items[event.number] = event.result
+            while self._next_item in self._held_items:
+                _print_item(self._held_items.pop(self._next_item))
+                self._next_item += 1
+        elif isinstance(event, Result) and event.items:
+            for number in sorted(self._held_items):  # the batch was cut short
+                _print_item(self._held_items[number])
+        elif isinstance(event, Result) and event.result:
+            _print_answer(event, self._is_dry_run)
 
 
-def _answer(result: Result, is_prompt: bool) -> None:
+def _only_loud_notices(event: Event) -> None:
+    if isinstance(notice := unnested(event), Notice) and notice.loud:
+        err(f"soloncode: {one_line(notice.text)}")
+
+
+def _print_item(result: Result) -> None:
+    if result.was_started:
+        name = one_line(result.item or "")
+        out(f"==> {name} ({result.status})")
+        if result.result:
+            _print_answer(result)
+        if result.error:
+            complain(f"{name}: {result.error}", result.exit_code)
+
+
+def _print_answer(result: Result, is_prompt: bool = False) -> None:
     text = result.result or ""
-    if not os.isatty(1):
-        text = text if is_prompt else without_escapes(text)  # the pipe may well end at a terminal
-    elif result.num_turns and result.structured_output is None:
-        from soloncode.cli.terminal import markdown
+    is_prose = result.num_turns and result.structured_output is None
+    if os.isatty(1) and is_prose:
+        from soloncode.cli.markdown import markdown
 
         text = markdown(plain(text))
-    else:
+    elif os.isatty(1):
         text = plain(text)
+    elif not is_prompt:
+        text = without_escapes(text)  # the pipe may well end at a terminal
     out(text, end="" if text.endswith("\n") else "\n")
-
-
-def describe(call: ToolCall, width: int = 200) -> str:
-    subject = next((call.input[key] for key in ("command", "pattern", "path") if key in call.input), "")
-    # Inline shell is the file's own text, and often long: its start is enough to know it by.
-    return one_line(f"{call.name} {str(subject)[:2000]}", min(width, 70) if call.name == "inline" else width)
-
-
-def problem(result: ToolResult, width: int = 200) -> str:
-    return f"exit {result.exit_code}" if result.exit_code else one_line(result.output[-2000:], width)
-
-
-def indented(output: str) -> str:
-    """Behind a bar, so that a CI runner never takes a tool's line for a command to itself."""
-    return "\n".join(f"  | {line}" for line in plain(output).splitlines())
-
-
-class _Lines:
-    """One plain line a step, for logs."""
-
-    def __init__(self, verbose: bool) -> None:
-        self._verbose = verbose
-
-    def hear(self, event: Event) -> None:
-        if isinstance(event, Notice):
-            err(f"soloncode: {one_line(event.text)}")
-        elif isinstance(event, ToolCall):
-            err(f"> {describe(event)}")
-        elif isinstance(event, ToolResult):
-            if self._verbose and event.output:
-                err(indented(event.diff or event.output))
-            elif event.is_error:
-                err(f"  {event.name}: {problem(event)}")

@@ -1,34 +1,29 @@
-"""`soloncode run`: one task, from the command line to the exit code."""
+"""`soloncode run`: reads the command line into an invocation, and prints the run's events."""
 
-import signal
-from collections.abc import Sequence
 from typing import Any
 
 import click
 
-from soloncode.cli.boundary import as_failure
-from soloncode.cli.options import OPTIONS, parse, refuse_misplaced, split
-from soloncode.cli.printers import printer
-from soloncode.cli.tally import Tally
-from soloncode.commands.command import Context
-from soloncode.commands.dispatch import dispatch
-from soloncode.errors import Failure
-from soloncode.events import Events, Outcome, Result
+from soloncode.cli.options import OPTIONS, CommandLine
+from soloncode.cli.printers import Printer
+from soloncode.config import load_secrets
+from soloncode.errors import as_failure
+from soloncode.events import Events
+from soloncode.result import Result
+from soloncode.runs.invocation import Invocation
+from soloncode.runs.tally import ended_by
 from soloncode.workspace.project import find_project
-from soloncode.workspace.secrets import secrets
 
 
 class _Run(click.Command):
     """Leaves the words to `perform`, so that a usage error is reported in the format that was asked for."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        if split(args).wants_help:
-            return super().parse_args(ctx, ["--help"])
-        ctx.meta["argv"] = args
-        return []
+        line = ctx.meta["line"] = CommandLine(args)
+        return super().parse_args(ctx, ["--help"]) if line.wants_help else []
 
     def invoke(self, ctx: click.Context) -> int:
-        return perform(ctx.meta["argv"]).exit_code
+        return perform(ctx.meta["line"]).exit_code
 
 
 command = _Run(
@@ -37,48 +32,44 @@ command = _Run(
     help="""Run one task: a /command with its arguments, or a plain prompt.
 
 The answer goes to stdout. These options work anywhere before `--`; every other word is the command's.
-Those that widen access (--sandbox, --add-dir, --pass-env, --verify, --mcp-config) come before the name.
+Those that widen access (--sandbox, --network, --allow-host, --add-dir, --pass-env, --verify,
+--mcp-config, --commands-from, --each) come before the name.
 
 \b
 Exit codes: 0 passed, 1 failed, 2 usage, 3 provider, 4 limit, 128+n signal.""",
 )
 
 
-def _read(words: list[str], leniently: bool = False) -> dict[str, Any]:
-    reader = click.Command("run", params=[*OPTIONS], add_help_option=False)
-    return reader.make_context("run", list(words), resilient_parsing=leniently).params
-
-
 def perform(
-    argv: Sequence[str], defaults: dict[str, Any] | None = None, stdin: str | None = None, show: bool = True
+    line: CommandLine,
+    defaults: dict[str, Any] | None = None,
+    stdin: str | None = None,
+    show_answer: bool = True,
+    cwd: str | None = None,
 ) -> Result:
-    parts, events, tally = split(argv), Events(lambda text: secrets().mask(text)), Tally()
-    events.listen(tally.hear)
-    ending: Outcome | Failure | None = None
+    """A hook gives `defaults` for the options, and its input as `stdin`."""
+    secrets, values = load_secrets(), {**(defaults or {}), **line.values(leniently=True)}
+    events = Events(secrets.mask)
+    if "tether" in values:
+        from soloncode.cli.tether import Tether
+
+        tether, values["output_format"] = Tether(values["tether"]), "stream-json"
+        if values["ask_first"]:
+            events.listen(tether.wait_for_leave)
+    events.listen(Printer(values, show_answer).show)
     try:
-        values = _read(parts.ours)
-    except click.ClickException as error:
-        values, ending = _read(parts.ours, leniently=True), as_failure(error)
-    shown = {**(defaults or {}), **{name: value for name, value in values.items() if value}}
-    events.listen(printer(shown, show))
-    try:
-        if ending is None:
-            refuse_misplaced(parts)
-            context = Context(
-                args=tuple(parts.input),
-                input=" ".join(parts.input),
-                options={**(defaults or {}), **parse(values)},
-                option_words=tuple(parts.ours),
-                late=frozenset(parts.late),
-                project=find_project(),
-                events=events,
-                from_web=values["from_web"],
-                stdin=stdin,
-            )
-            ending = dispatch(context, tally.name)
+        invocation = Invocation(
+            words=tuple(line.input),
+            options={**(defaults or {}), **line.settings()},
+            project=find_project(cwd),
+            literal_words=line.literal_words,
+            late_options=frozenset(line.late_options),
+            stdin=stdin,
+            from_web=values["from_web"],
+            batch_snapshot=values.get("batch_snapshot"),
+        )
+        from soloncode.runs.execute import run  # Tab completion and --help come through this module too
     except BaseException as error:
-        ending = as_failure(error)
-    signal.setitimer(signal.ITIMER_REAL, 0)
-    result = tally.result(ending)
-    events.emit(result)
-    return result
+        events.emit(result := ended_by(as_failure(error)))
+        return result
+    return run(invocation, secrets, events)

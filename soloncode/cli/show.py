@@ -6,13 +6,14 @@ import click
 
 from soloncode.cli.output import out
 from soloncode.commands import registry
-from soloncode.commands.dispatch import lookup
-from soloncode.commands.file import KEYS, load
+from soloncode.commands.file import load
+from soloncode.commands.keys import KEYS
+from soloncode.commands.lookup import lookup
+from soloncode.config import load_secrets
 from soloncode.errors import UsageError
 from soloncode.settings import field, spelled
 from soloncode.text import one_line, plain
 from soloncode.workspace.project import find_project
-from soloncode.workspace.secrets import secrets
 
 
 @click.command("show")
@@ -36,9 +37,10 @@ def command(name: str) -> None:
     for other in reversed(registry.files(project, found.name)):
         if other.path != found.path:
             facts.append(("overrides", f"{other.path} ({other.source})"))
+    mask = load_secrets().mask
     width = max(len(label) for label, _ in facts) + 1
     out(one_line(f"/{found.name} {found.argument_hint or ''}"))
     for label, text in facts:
-        out(f"  {label + ':':{width}} {one_line(secrets().mask(text))}")
+        out(f"  {label + ':':{width}} {one_line(mask(text))}")
     if file:
-        out("\n" + plain(secrets().mask(file.body)))
+        out("\n" + plain(mask(file.body)))

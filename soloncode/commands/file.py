@@ -9,33 +9,11 @@ from typing import Any, NamedTuple
 
 from soloncode import settings
 from soloncode.commands.index import Index
+from soloncode.commands.keys import FOREIGN, KEYS, MAY_BE_BLANK, PARSERS, Entry, Unreadable
 from soloncode.errors import UsageError
 from soloncode.text import near
 
 MAX_BYTES = 1 << 20
-_PARSERS = {
-    "description": settings.text,
-    "argument_hint": settings.text,
-    "cli_only": settings.flag,
-    **{name: settings.SPECS[name].parse for name in settings.having("file")},
-}
-KEYS = frozenset(_PARSERS)
-# Other programs' keys: they mark a header as one, and they are no misspellings of ours.
-FOREIGN = {"name", "title", "agent", "mode", "subtask", "category", "tags", "version", "author", "tools"}
-# Templates leave these blank. Any other key without a value may be a restriction that was meant.
-_MAY_BE_BLANK = {"description", "argument_hint", "model", "allowed_tools", "disallowed_tools"}
-
-
-class Unreadable(Exception):
-    def __init__(self, line: int, message: str) -> None:
-        super().__init__(message)
-        self.line = line
-
-
-class Entry(NamedTuple):
-    key: str  # as typed
-    line: int
-    value: Any  # None under a key that is not ours
 
 
 class CommandFile(NamedTuple):
@@ -96,9 +74,9 @@ def examine(path: str, remember: bool = False) -> CommandFile:
     values, problems = {}, []
     for key, line, value in entries:
         name = settings.field(key)
-        if name in KEYS and not (value in ("", None) and name in _MAY_BE_BLANK):
+        if name in KEYS and not (value in ("", None) and name in MAY_BE_BLANK):
             try:
-                values[name] = _PARSERS[name](value)
+                values[name] = PARSERS[name](value)
             except ValueError as error:
                 problems.append((line, f"{key} {error}"))
     return CommandFile(

@@ -12,7 +12,7 @@ import frontmatter
 import yaml
 from frontmatter.default_handlers import YAMLHandler
 
-from soloncode.commands.file import FOREIGN, KEYS, Entry, Unreadable
+from soloncode.commands.keys import FOREIGN, KEYS, Entry, Unreadable
 from soloncode.settings import field
 
 MAX_VALUE = 64 * 1024

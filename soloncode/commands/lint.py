@@ -52,7 +52,7 @@ def _header(file: CommandFile, project: Project) -> Iterator[_Remark]:
             if name == "tools":
                 yield line, "warning", f"{key} is ignored; allowed-tools is the key that restricts"
             elif value and name in ("allowed_tools", "disallowed_tools"):
-                Permissions(value, ())
+                Permissions(value, (), project.root)
             elif value and name == "json_schema":
                 Schema(_schema_text(value, file, project) if isinstance(value, str) else value)
         except UsageError as error:
@@ -62,7 +62,7 @@ def _header(file: CommandFile, project: Project) -> Iterator[_Remark]:
 def _schema_text(value: str, file: CommandFile, project: Project) -> str:
     if value.startswith("{"):
         return value
-    from soloncode.agent.prompt import project_text
+    from soloncode.agent.instructions import project_text
 
     return project_text(file.schema_path(project.root))
 

@@ -5,12 +5,9 @@ from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from typing import Any
 
-from soloncode.commands.builtins import BUILTINS
-from soloncode.commands.command import Command, Context
+from soloncode.commands.builtins import BUILTINS, Builtin
 from soloncode.commands.file import CommandFile, broken, examine
 from soloncode.commands.index import Index
-from soloncode.errors import UsageError
-from soloncode.events import Outcome
 from soloncode.workspace.project import Project, home
 
 BUNDLED = os.path.join(os.path.dirname(__file__), "bundled")
@@ -45,23 +42,15 @@ class MarkdownCommand:
     def cli_only(self) -> bool:
         return self.file.cli_only
 
-    def execute(self, context: Context) -> Outcome:
-        if self.file.error:
-            raise UsageError(self.file.error)
-        if not self.file.body and not context.args:
-            raise UsageError(f"{self.path}: there is no text to send; write the task below the header")
-        for line, message in self.file.misspelt():  # it may be a restriction
-            context.events.notice(f"{self.path}:{line}: {message}")
-        from soloncode.commands.execute import run_markdown
 
-        return run_markdown(self.name, self.source, self.file, context)
+Command = Builtin | MarkdownCommand
 
 
 def layers(project: Project) -> dict[str, str]:
     """Each folder of commands and its source, weakest first."""
     found = {BUNDLED: "bundled", os.path.expanduser("~/.claude/commands"): "user"}
     found[os.path.join(home(), "commands")] = "user"
-    for folder in project.folders:
+    for folder in project.command_folders:
         for place in (".opencode/command", ".opencode/commands", SKILLS, ".claude/commands", OWN):
             found.setdefault(os.path.join(folder, place), "project")  # in ~, they stay the user's
     return found

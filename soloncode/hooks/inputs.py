@@ -4,6 +4,7 @@ import os
 import re
 import sys
 
+from soloncode.config import load_secrets
 from soloncode.errors import UsageError
 from soloncode.text import block
 from soloncode.workspace.git import HOOK_VARIABLES, git
@@ -17,7 +18,9 @@ _PATCH = (
 
 
 def _git(*args: str, input: bytes | None = None) -> str:
-    return git("-c", "core.quotePath=false", *args, cwd=".", input=input).decode(errors="replace")
+    return git("-c", "core.quotePath=false", *args, cwd=".", secrets=load_secrets(), input=input).decode(
+        errors="replace"
+    )
 
 
 def staged_diff() -> str:

@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from soloncode.config import load_secrets
 from soloncode.errors import UsageError
 from soloncode.hooks import HOOKS
 from soloncode.workspace.files import write_atomic
@@ -66,7 +67,9 @@ def _is_husky(folder: str) -> bool:
 def hooks_folder(project: Project) -> str:
     if not project.is_git:
         raise UsageError("this folder is not in a git repository; run `git init` first")
-    answer = os.fsdecode(git("rev-parse", "--git-path", "hooks", cwd=project.root)).removesuffix("\n")
+    answer = os.fsdecode(
+        git("rev-parse", "--git-path", "hooks", cwd=project.root, secrets=load_secrets())
+    ).removesuffix("\n")
     folder = os.path.normpath(os.path.join(project.root, answer))
     if os.path.exists(folder) and not os.path.isdir(folder):
         raise UsageError(

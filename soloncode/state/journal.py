@@ -14,7 +14,8 @@ from contextlib import contextmanager, suppress
 from typing import BinaryIO, NamedTuple
 
 from soloncode.errors import UsageError
-from soloncode.events import Event, Events, Prompt, Result, Start, from_json, to_json
+from soloncode.events import Batch, Event, Events, Prompt, Start, from_json, to_json
+from soloncode.result import Result
 from soloncode.state.store import check_version, private, stored
 from soloncode.workspace.files import names_in
 from soloncode.workspace.project import Project, home
@@ -31,11 +32,15 @@ class Run(NamedTuple):
     @property
     def has_task(self) -> bool:
         """False for a run that only continues the task before it."""
-        return any(isinstance(event, Prompt) and event.task for event in self.events)
+        return not self.start.settings.get("resumed") and any(map(_sets_a_task, self.events))
 
     @property
     def has_verdict(self) -> bool:
-        return self.result is not None and self.result.status in ("passed", "failed")
+        return self.result is not None and self.result.has_verdict
+
+
+def _sets_a_task(event: Event) -> bool:
+    return isinstance(event, Batch) or (isinstance(event, Prompt) and event.task)
 
 
 def tasks(runs: list[Run]) -> list[list[Run]]:
@@ -62,12 +67,16 @@ def _valid(name: str) -> bool:
     )
 
 
-def path_of(project: Project, session_id: str) -> str:
+def check_name(session_id: str) -> None:
     if not _valid(session_id):
         raise UsageError(
             f"{session_id[:40]!r} cannot name a session; start with a letter or a digit, "
             "and use at most 128 of those, '.', '_' and '-'"
         )
+
+
+def path_of(project: Project, session_id: str) -> str:
+    check_name(session_id)
     return stored(project, "sessions", session_id + ".jsonl")
 
 
@@ -147,10 +156,12 @@ def held(project: Project, session_id: str) -> Iterator[bool]:
 
 
 class Session:
-    """The writing end of a journal. The lock lasts as long as the process, however that ends."""
+    """The writing end of a journal. Its lock lasts until the result is written, or the process dies."""
 
-    def __init__(self, project: Project, events: Events, session_id: str) -> None:
+    def __init__(self, project: Project, events: Events, session_id: str, is_listed: bool) -> None:
         self.id = session_id
+        self._is_listed = is_listed
+        self._has_failed = False
         self.earlier: list[Event] = []
         self._project = project
         self._events = events
@@ -178,17 +189,24 @@ class Session:
     def record(self, event: Event) -> None:
         if self._descriptor is None:
             return
+        if not self._has_failed:
+            self._write(self._descriptor, event)
+        if isinstance(event, Result):
+            os.close(self._descriptor)
+            self._descriptor = None
+
+    def _write(self, descriptor: int, event: Event) -> None:
         line = json.dumps({**to_json(event), "at": time.time()}, default=str)
         data, self._lead_in = f"{self._lead_in}{line}\n".encode(), ""
         try:
             while data:
-                data = data[os.write(self._descriptor, data) :]
-            if isinstance(event, Start):
+                data = data[os.write(descriptor, data) :]
+            if isinstance(event, Start) and self._is_listed:
                 with open(stored(self._project, "recent"), "ab", opener=_open_privately) as file:
                     file.write(os.fsencode(f"\n{self.id}"))
         except OSError as error:
             # A journal with a gap would mislead more than one that stops. The lock stays.
-            self._descriptor = None
+            self._has_failed = True
             self._events.notice(
                 f"session {self.id} cannot be written ({error.strerror}); the rest is not recorded"
             )
@@ -198,13 +216,16 @@ def _open_privately(path: str, flags: int) -> int:
     return os.open(path, flags, 0o600)
 
 
-def open_session(project: Project, events: Events, name: str | None = None, latest: bool = False) -> Session:
+def open_session(
+    project: Project, events: Events, name: str | None = None, latest: bool = False, is_listed: bool = True
+) -> Session:
+    """A session that is not listed belongs to a batch, and is found through it."""
     if latest and not name and not (name := next(recent(project), None)):
         events.notice("this project has no session to continue, so a new one starts")
     while not name:
         if not os.path.exists(path_of(project, fresh := os.urandom(4).hex())):
             name = fresh
-    session = Session(project, events, name)
+    session = Session(project, events, name, is_listed)
     try:
         session.attach()
     except OSError as error:

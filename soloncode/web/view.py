@@ -7,6 +7,7 @@ from markdown_it.rules_core import StateCore
 
 from soloncode import events
 from soloncode.events import Event, Json
+from soloncode.result import Result
 from soloncode.text import plain
 
 MAX_MARKDOWN = 100_000  # characters; longer text is shown whole, unformatted
@@ -53,7 +54,7 @@ def present(event: Event) -> Json | None:
             return {"type": "reply", "html": render(message["content"])}
         case events.ToolResult():
             event = event._replace(output=plain(event.output), diff=event.diff and plain(event.diff))
-        case events.Result(result=answer):
+        case Result(result=answer):
             # What a built-in prints is laid out in columns, and JSON is not prose either.
             prose = event.model is not None and event.structured_output is None
             html = "" if not answer else render(answer) if prose else _verbatim(plain(answer))

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from soloncode.errors import UsageError
 from soloncode.workspace import process
-from soloncode.workspace.secrets import secrets
+from soloncode.workspace.secrets import Secrets
 
 # Git sets these for a hook. They tie any other git command to the commit that is being made.
 HOOK_VARIABLES = frozenset(
@@ -24,11 +24,15 @@ class GitError(UsageError):
 
 
 def git(
-    *args: str, cwd: str, input: bytes | None = None, env: Mapping[str, str | None] | None = None
+    *args: str,
+    cwd: str,
+    secrets: Secrets,
+    input: bytes | None = None,
+    env: Mapping[str, str | None] | None = None,
 ) -> bytes:
     """Git's stdout. `env` is laid over our environment, and None in it removes a variable."""
     # Git runs the filters that a task can configure, so it gets no more secrets than the task does.
-    layers = {**os.environ, **dict.fromkeys(secrets().withheld), **(env or {})}
+    layers = {**os.environ, **dict.fromkeys(secrets.withheld), **(env or {})}
     merged = {name: value for name, value in layers.items() if value is not None}
     try:
         # A task can write the repository's config, and core.fsmonitor there names a program to run.

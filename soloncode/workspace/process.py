@@ -15,7 +15,7 @@ from contextlib import suppress
 from subprocess import DEVNULL, PIPE, STDOUT
 from typing import Any
 
-__all__ = ["DEVNULL", "PIPE", "STDOUT", "Child", "capture", "detach", "end", "end_all", "reap", "start"]
+__all__ = ["DEVNULL", "PIPE", "STDOUT"]
 
 Child = subprocess.Popen[bytes]
 GRACE = 1.0  # seconds between TERM and KILL
@@ -56,6 +56,11 @@ def start(argv: Sequence[str], **popen: Any) -> Child:
     child = _spawn(_children, argv, **popen)
     reap()
     return child
+
+
+def start_unsupervised(argv: Sequence[str], **popen: Any) -> Child:
+    """Starts a process that watches us by itself. The calling program's own children are left alone."""
+    return _spawn(_children, argv, **popen)
 
 
 def detach(argv: Sequence[str], **popen: Any) -> Child:

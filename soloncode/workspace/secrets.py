@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Mapping
-from functools import cache
 
 from soloncode.workspace.project import find_project
 
@@ -121,8 +120,3 @@ class Secrets:
         texts = [text.strip() for text in (value, *lines)]
         new = {t: f"[masked:{name}]" for t in texts if len(t) >= SHORTEST and t.lower() not in _STOCK}
         self._marks = dict(sorted((new | self._marks).items(), key=lambda item: -len(item[0])))
-
-
-@cache
-def secrets() -> Secrets:
-    return Secrets(os.environ)

@@ -5,7 +5,7 @@ import select
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any, NamedTuple, TypeVar
@@ -13,10 +13,11 @@ from typing import Any, NamedTuple, TypeVar
 from soloncode.errors import ToolError, UsageError
 from soloncode.settings import Settings
 from soloncode.workspace import denials, environment, files, places, process
+from soloncode.workspace.git import git
 from soloncode.workspace.output import Collector
 from soloncode.workspace.policy import Policy, within
 from soloncode.workspace.project import Project
-from soloncode.workspace.secrets import secrets
+from soloncode.workspace.secrets import Secrets
 
 if sys.platform == "linux":
     from soloncode.workspace import sandbox_linux as sandbox
@@ -38,34 +39,55 @@ class Ran(NamedTuple):
 
 
 class Shell:
-    def __init__(self, project: Project, settings: Settings, spill_folder: str) -> None:
+    def __init__(
+        self, project: Project, settings: Settings, spill_folder: str, secrets: Secrets, own_text: str = ""
+    ) -> None:
         if settings.sandbox and (problem := sandbox.problem()):
             raise UsageError(f"no sandbox: {problem}. --sandbox off runs commands without one")
         self.policy = Policy(project, settings, spill_folder)
+        self.secrets = secrets
         self.limit = 30_000
         # The names that the task's processes would otherwise have had.
-        self.withheld = sorted(secrets().withheld.intersection(os.environ).difference(settings.pass_env))
+        self.withheld = sorted(secrets.withheld.intersection(os.environ).difference(settings.pass_env))
         self.env = environment.unattended(self.withheld)
         dotenvs = [f"{folder}/.env{ending}" for folder in project.folders for ending in ("", ".local")]
         for path in (*dotenvs, *places.build_settings()):
-            secrets().add_file(path)
-        self._spill_folder = spill_folder
+            secrets.add_file(path)
+        self.spill_folder = spill_folder
         self._lock = threading.RLock()
         self._jobs: SimpleQueue[tuple[Callable[[], Any], SimpleQueue[Any]]] = SimpleQueue()
         self._thread: threading.Thread | None = None
         self._children: list[process.Child] = []
         self._prepared = self._stopped = False
 
-    def run(self, command: str, args: Sequence[str] = (), timeout: float = 600) -> Ran:
+    def run(
+        self,
+        command: str,
+        args: Sequence[str] = (),
+        timeout: float = 600,
+        online: bool = False,
+        env: Mapping[str, str] | None = None,
+    ) -> Ran:
         try:
-            child = self.confined(lambda: self._start(command, args))
+            child = self.confined(lambda: self._start(command, args, env or {}))
         except (OSError, ValueError) as error:  # too long for exec, a NUL in it, or the folder is gone
             raise ToolError(f"the command could not be started: {error}") from None
-        collector = Collector(secrets(), self.limit, self._spill_folder)
+        collector = Collector(self.secrets, self.limit, self.spill_folder)
         code = _follow(child, collector.feed, time.monotonic() + timeout)
         output, spill = collector.finish()
         hint = denials.explain(output, code != 0, self.policy) if self.policy.enabled else None
         return Ran(output, code, spill, hint)
+
+    def git(
+        self,
+        *args: str,
+        cwd: str | None = None,
+        input: bytes | None = None,
+        env: Mapping[str, str | None] | None = None,
+    ) -> bytes:
+        """Runs git in the sandbox, since its filters are programs that the project names."""
+        folder = cwd or self.policy.root
+        return self.confined(lambda: git(*args, cwd=folder, secrets=self.secrets, input=input, env=env))
 
     def confined(self, work: Callable[[], T]) -> T:
         """Does the work on the one thread that lives under the kernel's rules."""
@@ -131,7 +153,7 @@ class Shell:
             process.supervise()
             caches = places.missing_caches(policy.root) if policy.enabled else []
             caches = [path for path in caches if within(os.path.realpath(path), policy.writable)]
-            for folder in (policy.scratch, self._spill_folder, *caches):
+            for folder in (policy.scratch, self.spill_folder, *caches):
                 with suppress(OSError):
                     os.makedirs(folder, 0o700, exist_ok=True)
             self.env |= environment.adapted(self.env, policy)
@@ -139,14 +161,14 @@ class Shell:
             # Without --norc, bash reads ~/.bashrc when it thinks that sshd started it.
             self._program = [bash, "--norc"] if bash else ["/bin/sh"]
 
-    def _start(self, command: str, args: Sequence[str]) -> process.Child:
+    def _start(self, command: str, args: Sequence[str], env: Mapping[str, str]) -> process.Child:
         with self._lock:
             if self._stopped:
                 raise ToolError("the run has ended")
             child = process.start(
                 self.wrap([*self._program, "-c", command, os.path.basename(self._program[0]), *args]),
                 cwd=self.policy.cwd,
-                env=self.env | {"ARGUMENTS": " ".join(args)} if args else self.env,
+                env={**self.env, **({"ARGUMENTS": " ".join(args)} if args else {}), **env},
                 stdin=process.DEVNULL,
                 stdout=process.PIPE,
                 stderr=process.STDOUT,

@@ -10,12 +10,13 @@ from typing import NamedTuple
 
 import click
 
-from soloncode.cli.completion import Row
 from soloncode.cli.group import SUBCOMMANDS, group
-from soloncode.settings import having
+from soloncode.cli.shells.rows import Row
+from soloncode.settings import SPECS
 
 _THEN_AS_RUN = ("hook install", "hook run")  # after their first argument come the words of `run`
 _MODEL_OPTIONS = ("model", "fallback_model")
+_WIDENING = [name for name, spec in SPECS.items() if spec.widens]
 _FILE_METAVARS = ("FILE", "DIR")
 _HELP = ("--help", "Show the help and exit.")
 
@@ -49,7 +50,7 @@ class Grammar:
     def _run(self, run: click.Command) -> None:
         self.steps.append(Step(["run|--"], "state", "name"))
         self.steps.append(Step(["run*|--", "name|*"], "state", "files"))
-        early = [param for param in run.params if param.name in having("widens")]
+        early = [param for param in run.params if param.name in _WIDENING]
         self._options("run*", [param for param in run.params if param not in early])
         self._values("run*", early)
         self.offers.append(Offer(["run|-", "run:top|-"], _flags(early)))

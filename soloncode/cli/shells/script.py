@@ -3,8 +3,8 @@
 import os
 from collections.abc import Callable
 
-from soloncode.cli.completion import Row
 from soloncode.cli.shells.grammar import Grammar
+from soloncode.cli.shells.rows import Row
 
 
 def script(shell: str, bake: Callable[[str], list[Row]] | None) -> str:

@@ -1,0 +1,25 @@
+"""What one agent's tools work with."""
+
+from typing import NamedTuple
+
+from soloncode.agent.permissions import Permissions
+from soloncode.agent.task import Task
+from soloncode.events import Events
+from soloncode.state.snapshot.record import Snapshot
+from soloncode.workspace.shell import Shell
+
+
+class Context(NamedTuple):
+    """The agents of a run share all of this but their permissions and their events."""
+
+    task: Task
+    shell: Shell
+    snapshot: Snapshot
+    permissions: Permissions
+    events: Events
+
+    def before_change(self) -> None:
+        """Comes before anything that may alter the work tree."""
+        if not self.shell.policy.read_only:
+            self.snapshot.needed = True
+            self.snapshot.take()

@@ -1,0 +1,18 @@
+"""Carries out one agent task."""
+
+from soloncode.agent.own_shell import run_inline
+from soloncode.agent.run import Brief, open_run
+from soloncode.events import Events
+from soloncode.result import Outcome
+from soloncode.runs.plans import TaskPlan
+from soloncode.runs.prompt import task_prompt
+from soloncode.workspace.secrets import Secrets
+
+
+def execute_task(plan: TaskPlan, secrets: Secrets, events: Events) -> Outcome:
+    with open_run(plan.task, secrets, events) as run:
+        context = run.context
+        prompt = task_prompt(
+            plan, context.shell.policy, secrets, lambda command: run_inline(context, run.evidence, command)
+        )
+        return run.work(Brief(prompt))

@@ -1,0 +1,39 @@
+"""Turns an invocation into a plan. Every mistake that can be found without running anything is found here."""
+
+from soloncode.commands.builtins import Builtin
+from soloncode.commands.lookup import Found
+from soloncode.errors import UsageError
+from soloncode.events import Events
+from soloncode.runs.builtins import BuiltinPlan
+from soloncode.runs.invocation import Invocation
+from soloncode.runs.misplaced import refuse_late_verify, refuse_misspelt_options
+from soloncode.runs.plans import BatchPlan, TaskPlan
+from soloncode.text import one_line
+
+Plan = BuiltinPlan | TaskPlan | BatchPlan
+
+
+def plan(invocation: Invocation, found: Found, events: Events) -> Plan:
+    """Each kind of run is imported when it is asked for, since start-up is most of a run's time."""
+    command, args = found
+    refuse_late_verify(invocation, command)
+    refuse_misspelt_options(invocation, command, args)
+    if isinstance(command, Builtin):
+        builtin = BuiltinPlan(command.name, args, invocation)
+        if "each" in invocation.options and command.name != "loop":
+            raise UsageError(f"--each takes a command file or a prompt, and /{command.name} is a built-in")
+        if command.name == "resume":
+            from soloncode.runs.resume import plan_resume
+
+            return plan_resume(builtin, events)
+        return builtin
+    if command is None and invocation.text.startswith("/"):
+        name = one_line(invocation.text.split()[0], 80)
+        events.notice(f"no command {name}; the whole input goes to the agent")
+    if "each" in invocation.options:
+        from soloncode.runs.batch.plan import plan_batch
+
+        return plan_batch(invocation, found, events)
+    from soloncode.runs.plan_task import plan_task
+
+    return plan_task(invocation, command, args, events)
