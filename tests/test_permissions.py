@@ -115,6 +115,48 @@ def test_patterns(allowed, yes, no):
     assert not permits(no, allowed)
 
 
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "| head",
+        "2>&1 | tail -20",
+        "| head -n 5 | wc -l",
+        '| grep -iE "a\\.b|c$" -A3 --color=never',
+        "| grep -e a -e b | cut -d: -f1 | sort -rn | uniq -c | tr -d ' '",
+        "| jq -r '.[] | .name'",
+        '--body "$(cat <<\'EOF\'\n## Summary\n1) It\'s `done` (at last) for $5 "net"\n\nEOF\n)"',
+        '--body "$(cat <<EOF\ntext\nEOF\n  )" | cat',
+    ],
+)
+def test_filters_and_here_documents_need_no_rule(ending):
+    assert permits(f"gh pr create {ending}", "Bash(gh pr:*)")
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        *("| head .env", "| head < .env", "| head -5 -- .env", "| head $x", "| head *", "| ./head"),
+        *("| sort -o x", "| sort -ro x", "| sort --out=x", "| sort --compress-program=sh", "| uniq - x"),
+        *("| grep a .env", "| grep -r a", "| grep -f .env", "| grep -e a .env", "| grep .env --reg=a"),
+        *("| wc --files0-from=x", "| jq . x", "| jq 'import \"x\" as $x; $x'", "| tee x", "| cat > x"),
+        *('"$(cat .env)"', '"$(cat <<E\n$(touch x)\nE\n)"', "\"$(cat .env <<'E'\nE\n)\""),
+    ],
+)
+def test_a_filter_that_touches_a_file_needs_a_rule(ending):
+    assert not permits(f"gh pr create {ending}", "Bash(gh pr:*)")
+
+
+def test_a_filter_can_be_ruled_out():
+    assert not permits("gh pr list | head", "Bash(gh pr:*)", "Bash(head:*)")
+
+
+def test_only_the_tasks_own_rules_allow_a_command_explicitly():
+    rules = Permissions(("Bash, Bash(gh pr:*)",), ("Bash(gh pr merge:*)",), "/")
+    commands = ["gh pr list | head", "gh pr list; curl x", "gh pr merge", "head", "X=1 gh pr list", "curl x"]
+    for each in (rules, rules.narrowed(("Bash(curl:*), Bash(gh:*)",), ())):
+        assert list(filter(each.explicitly_allows, commands)) == ["gh pr list | head"]
+
+
 def test_disallowed_commands():
     for command in ("git push", "ls; /usr/bin/git 'push' -f", "X=1 git push", "git $x", "echo $(git push)"):
         assert not permits(command, disallowed="Bash(git push:*)"), command
