@@ -80,11 +80,7 @@ class Run:
 
     def _work(self, brief: Brief, events: Events, client: Client, history: History) -> Outcome:
         task, settings = self.context.task, self.context.task.settings
-        permissions = Permissions(
-            (*settings.allowed_tools, *brief.allowed_tools),
-            (*settings.disallowed_tools, *brief.disallowed_tools),
-            task.project.root,
-        )
+        permissions = self.context.permissions.narrowed(brief.allowed_tools, brief.disallowed_tools)
         context = self.context._replace(permissions=permissions, events=events)
         tools = built_in_tools(context, self.evidence)
         tools += [tool for tool in self._mcp_tools if permissions.offers(tool.name)]

@@ -34,6 +34,8 @@ def plan(invocation: Invocation, found: Found, events: Events) -> Plan:
         from soloncode.runs.batch.plan import plan_batch
 
         return plan_batch(invocation, found, events)
+    if "shard" in invocation.options and not (command and command.file.settings.get("review")):
+        raise UsageError("--shard takes a share of a batch or a review; add --each, or leave it out")
     from soloncode.runs.plan_task import plan_task
 
     return plan_task(invocation, command, args, events)

@@ -88,7 +88,8 @@ def _check(invocation: Invocation, events: Events) -> None:
 
 def _start(folder: str, plan: BuiltinPlan, events: Events) -> Outcome:
     interval, words = split_interval([word for word in plan.args if word not in _FLAGS])
-    one_round = plan.invocation._replace(words=tuple(words))
+    own = plan.invocation.before_dashes(tuple(words))
+    one_round = plan.invocation._replace(words=tuple(words), literal_words=len(words) - len(own))
     _check(one_round, events)
     loop = Loop(
         os.urandom(4).hex(), events.mask(one_round.text), interval, "--until-pass" in plan.args, time.time()
@@ -97,7 +98,6 @@ def _start(folder: str, plan: BuiltinPlan, events: Events) -> Outcome:
         pipe = records.create(folder, loop)
     except OSError as error:
         raise UsageError(f"cannot record a loop in {folder}: {error.strerror}; set SOLONCODE_HOME") from None
-    own = one_round.before_dashes(one_round.words)
     argv = [*option_words(one_round.options), *input_words(own, words[len(own) :])]
     events.notice(f"loop {loop.id} runs now, then every {duration(interval)}; /loop stop {loop.id} ends it")
     if "--foreground" in plan.args:
