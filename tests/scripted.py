@@ -1,4 +1,4 @@
-"""A model that follows a script, served on loopback in OpenAI's and Anthropic's wire formats.
+"""A model that follows a script, served on loopback as chat completions, Messages or Responses, by the path.
 
 Standard library only: the benchmarks use it too.
 """
@@ -25,6 +25,8 @@ class Step(NamedTuple):
     delay: float = 0
     fault: str | None = None  # "cut", "ended", "stall" or "error", halfway through; "hangup" after the end
     http: tuple | None = None  # status, headers, body: sent in place of a reply
+    phase: str | None = None  # of the text, on the Responses wire
+    signature: str = SIGNATURE  # of the reasoning
 
 
 def say(text):
@@ -48,11 +50,17 @@ def finish(answer="done", status="passed"):
 
 
 def together(*steps):
-    return Step("".join(step.text for step in steps), sum((step.calls for step in steps), ()))
+    text, calls = "".join(step.text for step in steps), sum((step.calls for step in steps), ())
+    return Step(text, calls, phase=steps[0].phase if steps else None)
 
 
 def thinking(reasoning, step):
     return step._replace(reasoning=reasoning)
+
+
+def commentary(text):
+    """What an OpenAI model says on the way to its answer."""
+    return Step(text=text, phase="commentary")
 
 
 def slow(seconds, step):
@@ -109,7 +117,7 @@ def _halves(text):
     return [part for part in (text[: len(text) // 2], text[len(text) // 2 :]) if part]
 
 
-def _openai(step, model, ids):
+def _chat(step, model, ids):
     """A stream's events as (name, data): those before the point where a fault strikes, and the rest."""
 
     def chunk(choices, **more):
@@ -133,7 +141,7 @@ def _openai(step, model, ids):
     return head, [*tail, (None, "[DONE]")]
 
 
-def _anthropic(step, model, ids):
+def _messages(step, model, ids):
     def event(kind, **data):
         return kind, {"type": kind, **data}
 
@@ -142,7 +150,7 @@ def _anthropic(step, model, ids):
 
     blocks = []
     if step.reasoning:
-        signed = {"type": "signature_delta", "signature": SIGNATURE}
+        signed = {"type": "signature_delta", "signature": step.signature}
         parts = [*deltas("thinking", "thinking", step.reasoning), signed]
         blocks.append(({"type": "thinking", "thinking": "", "signature": ""}, parts))
     if step.text:
@@ -162,6 +170,54 @@ def _anthropic(step, model, ids):
     stop = {"length": "max_tokens", "content_filter": "refusal", None: usual}[step.stop]
     last = event("message_delta", delta={"stop_reason": stop}, usage={"output_tokens": received})
     return head, [last, event("message_stop")]
+
+
+def _responses(step, model, ids):
+    numbers = itertools.count()
+
+    def event(kind, **data):
+        return f"response.{kind}", {"type": f"response.{kind}", "sequence_number": next(numbers), **data}
+
+    items = []  # each one as it opens and as it ends, the kind of its deltas, and their text
+    if step.reasoning:
+        item = {"type": "reasoning", "id": f"rs_{next(ids)}", "summary": []}
+        items.append((item, item | {"encrypted_content": step.signature}, None, ""))
+    if step.text:
+        item = {"type": "message", "id": "msg_1", "role": "assistant", "status": "completed", "content": []}
+        item |= {"phase": step.phase} if step.phase else {}
+        part = {"type": "output_text", "text": step.text, "annotations": []}
+        items.append((item, item | {"content": [part]}, "output_text", step.text))
+    for name, arguments in step.calls:
+        number = next(ids)
+        item = {"type": "function_call", "id": f"fc_{number}", "call_id": f"call_{number}", "name": name}
+        whole = item | {"arguments": arguments}
+        items.append((item | {"arguments": ""}, whole, "function_call_arguments", arguments))
+    response = {"id": "resp_1", "object": "response", "created_at": 1, "model": model, "output": []}
+    response |= {"parallel_tool_calls": True, "tool_choice": "auto", "tools": []}
+    head = [event("created", response=response | {"status": "in_progress"})]
+    for index, (opening, whole, kind, text) in enumerate(items):
+        place = {"output_index": index, "item_id": whole["id"]}
+        place |= {"content_index": 0, "logprobs": []} if kind == "output_text" else {}
+        head.append(event("output_item.added", output_index=index, item=opening))
+        head += [event(f"{kind}.delta", delta=part, **place) for part in _halves(text)]
+        head.append(event("output_item.done", output_index=index, item=whole))
+    response |= {"output": [whole for _, whole, _, _ in items], "status": "completed"}
+    if step.stop:
+        reason = {"length": "max_output_tokens", "content_filter": "content_filter"}[step.stop]
+        response |= {"status": "incomplete", "incomplete_details": {"reason": reason}}
+    if step.usage:
+        sent, received, cached = step.usage
+        response["usage"] = {
+            "input_tokens": sent,
+            "input_tokens_details": {"cached_tokens": cached, "cache_write_tokens": 0},
+            "output_tokens": received,
+            "output_tokens_details": {"reasoning_tokens": 0},
+            "total_tokens": sent + received,
+        }
+    return head, [event(response["status"], response=response)]
+
+
+WIRES = {"completions": _chat, "messages": _messages, "responses": _responses}  # by a path's last part
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -198,7 +254,7 @@ class _Handler(BaseHTTPRequestHandler):
         owner.closing.wait(step.delay)
         if step.http:
             return self._whole(*step.http)
-        wire = _anthropic if path.endswith("/messages") else _openai
+        wire = WIRES.get(path.rpartition("/")[2], _chat)
         self._stream(step.fault, *wire(step, body.get("model"), owner.ids))
 
     def _whole(self, status, headers, body):

@@ -100,7 +100,7 @@ def post(server, key, **body):
 def child_of(run):
     pids = " ".join(path.read_text() for path in Path(f"/proc/{run.pid}/task").glob("*/children")).split()
     return next(
-        pid for pid in pids if alive(pid) and b"local.server" in Path(f"/proc/{pid}/cmdline").read_bytes()
+        pid for pid in pids if alive(pid) and b"local.worker" in Path(f"/proc/{pid}/cmdline").read_bytes()
     )
 
 

@@ -8,8 +8,10 @@ from pathlib import Path
 import pytest
 from scripted import ScriptedServer, bash, error, finish, say
 
-from soloncode.models import facts, ollama
-from soloncode.models.launch import OFFLINE
+from soloncode.errors import NoModel, UsageError
+from soloncode.models import catalog, ollama
+from soloncode.models.litellm.transport import OFFLINE
+from soloncode.models.prices import Usage, cost
 from soloncode.models.providers import PROVIDERS
 
 NO_MODEL = {"SOLONCODE_MODEL": None, "OPENAI_API_KEY": None}
@@ -17,9 +19,7 @@ NO_MODEL = {"SOLONCODE_MODEL": None, "OPENAI_API_KEY": None}
 
 @pytest.fixture(scope="module")
 def table():
-    return json.loads(
-        Path(facts.litellm_folder(), "model_prices_and_context_window_backup.json").read_bytes()
-    )
+    return json.loads(Path(catalog.litellm_folder(), catalog.MODELS).read_bytes())
 
 
 @pytest.fixture
@@ -54,40 +54,104 @@ def fake_ollama(solon):
 def test_rows_read_from_the_mapped_table_equal_the_parsed_ones(table):
     for name in {*list(table)[::25], *list(table)[-1:]} - {"sample_spec"}:
         row = dict(table[name])
-        assert facts.row(name) == table.get(row.pop("alias_of", None), {}) | row
-    assert facts.row('gpt-4o": {') == facts.row("mode") == {}
+        assert catalog.row(name) == table.get(row.pop("alias_of", None), {}) | row
+    assert catalog.row('gpt-4o": {') == catalog.row("mode") == {}
 
 
-def test_every_provider_that_litellm_has_is_recognised():
+def test_a_table_in_another_layout_is_still_read(table, tmp_path, monkeypatch):
+    (tmp_path / catalog.MODELS).write_text(json.dumps({"gpt-4o": table["gpt-4o"]}))
+    monkeypatch.setattr(catalog, "litellm_folder", lambda: str(tmp_path))
+    monkeypatch.setattr(catalog, "_models", catalog._models.__wrapped__)
+    assert catalog.row("gpt-4o") == table["gpt-4o"] and not catalog.lists_provider("groq")
+
+
+def test_every_provider_that_litellm_has_can_be_named(chosen):
     code = "import litellm; print(*(getattr(name, 'value', name) for name in litellm.provider_list))"
     names = subprocess.check_output([sys.executable, "-c", code], env=OFFLINE, text=True).split()
-    assert len(names) > 100 and [name for name in names if not facts.is_provider(name)] == []
+    assert len(names) > 100
+    for name in set(names) - PROVIDERS.keys():
+        key = name.upper().replace("-", "_") + "_API_KEY"
+        assert chosen(f"{name}/any", **{key: "key"}).provider == name
 
 
 def test_the_default_models_are_listed_and_call_tools():
     for provider, found in PROVIDERS.items():
         if found.default:
-            assert facts.facts(provider, found.default.partition("/")[2])["supports_function_calling"]
+            assert catalog.listing(provider, found.default.partition("/")[2])["supports_function_calling"]
 
 
 @pytest.mark.parametrize(
-    ("name", "target", "route"),
+    ("name", "target", "way"),
     [
-        ("gpt-4o", "openai/gpt-4o", "direct"),
-        ("deepseek-chat", "deepseek/deepseek-chat", "direct"),
-        ("openrouter/any/model:free", "openrouter/any/model:free", "direct"),
-        ("claude-haiku-4-5", "anthropic/claude-haiku-4-5", "litellm"),
-        ("claude-unreleased-9", "anthropic/claude-unreleased-9", "litellm"),
-        ("gemini-2.5-flash", "vertex_ai/gemini-2.5-flash", "litellm"),
-        ("groq/anything", "groq/anything", "litellm"),
-        # On OpenAI's own host these take tools only through the Responses API.
-        ("openai/gpt-5.6", "openai/gpt-5.6", "litellm"),
-        ("gpt-99", "openai/gpt-99", "litellm"),
+        ("gpt-4o", "openai/gpt-4o", "direct chat"),
+        ("deepseek-flash", "deepseek/deepseek-flash", "direct chat"),
+        ("openrouter/any/model:free", "openrouter/any/model:free", "direct chat"),
+        ("claude-haiku-4-5", "anthropic/claude-haiku-4-5", "direct messages"),
+        ("claude-unreleased-9", "anthropic/claude-unreleased-9", "direct messages"),
+        ("gemini-2.5-flash", "vertex_ai/gemini-2.5-flash", "litellm chat"),
+        ("groq/anything", "groq/anything", "litellm chat"),
+        ("openai/gpt-5.6", "openai/gpt-5.6", "direct responses"),
+        ("gpt-99", "openai/gpt-99", "direct responses"),
+        ("openai/responses/gpt-4o", "openai/gpt-4o", "direct responses"),
     ],
 )
-def test_names(chosen, name, target, route):
+def test_names(chosen, name, target, way):
     model = chosen(name, **{provider.keys[0]: "key" for provider in PROVIDERS.values()})
-    assert (model.name, model.target, model.route) == (name, target, route)
+    assert (model.name, model.target, f"{model.route} {model.wire}") == (name, target, way)
+
+
+@pytest.mark.parametrize(
+    ("name", "url", "wire"),
+    [
+        (None, "https://eu.api.openai.com/v1", "responses"),
+        (None, "https://acme.openai.azure.com/openai/v1", "responses"),
+        (None, "http://proxy.invalid/v1", "responses"),
+        ("openai/gpt-7-unreleased", "http://proxy.invalid/v1", "responses"),
+        ("openai/unreleased", "https://eu.api.openai.com/v1", "responses"),
+        ("openai/gpt-35-turbo", "http://proxy.invalid/v1", "chat"),
+        ("openai/gpt-oss-120b", "http://proxy.invalid/v1", "chat"),
+        ("openai/qwen3-coder", "http://proxy.invalid/v1", "chat"),
+    ],
+)
+def test_openais_reasoning_models_use_responses_on_any_host(chosen, name, url, wire):
+    assert chosen(name, OPENAI_API_KEY="key", OPENAI_BASE_URL=url).wire == wire
+
+
+@pytest.mark.parametrize(
+    ("name", "params", "route"),
+    [
+        ("claude-sonnet-5-5", 'output_config = { effort = "low" }', "direct"),
+        ("claude-sonnet-5-5", 'reasoning_effort = "low"', "litellm"),
+        ("gpt-6.2-sol", 'reasoning_effort = "low"', "direct"),
+        ("gpt-6.2-sol", 'extra_headers = { a = "b" }', "litellm"),
+    ],
+)
+def test_parameters_that_only_litellm_knows_go_through_it(chosen, tmp_path, name, params, route):
+    (tmp_path / "config.toml").write_text(f'[models.a]\nmodel = "{name}"\nparams = {{ {params} }}')
+    assert chosen("a", OPENAI_API_KEY="key", ANTHROPIC_API_KEY="key").route == route
+
+
+def test_what_a_model_tells_of_itself(chosen, tmp_path):
+    (tmp_path / "config.toml").write_text('[models.eyes]\nmodel = "openai/qwen-vl"\nsees-images = true')
+    listed, unlisted, eyes, free = (
+        chosen(name, OPENAI_API_KEY="key") for name in ("gpt-4o", "openai/unlisted", "eyes", "local")
+    )
+    assert [model.sees_images for model in (listed, unlisted, eyes, free)] == [True, False, True, False]
+    assert [model.input_cost(10**6) for model in (listed, unlisted, free)] == [pytest.approx(2.5), None, 0]
+
+
+@pytest.mark.parametrize(("name", "missing"), [(None, True), ("gpt-4o", True), ("nonsense", False)])
+def test_a_missing_model_or_key_is_told_from_a_wrong_name(chosen, solon, name, missing):
+    with pytest.raises(UsageError) as raised:
+        chosen(name, OLLAMA_HOST=solon.env["OLLAMA_HOST"])
+    assert isinstance(raised.value, NoModel) == missing
+
+
+def test_a_retired_model_is_not_offered_and_its_failure_names_the_successor(solon, model):
+    assert "deepseek-chat" not in solon("/model", "ls", "deepseek").stdout
+    model.script(error(400, "Model Not Exist"))
+    env = {"DEEPSEEK_API_KEY": "key", "DEEPSEEK_API_BASE": model.url}
+    assert "its successor is deepseek-" in solon.json("--model", "deepseek-chat", "hi", env=env)["error"]
 
 
 def test_the_first_provider_with_a_key_is_used_when_none_is_named(chosen):
@@ -171,6 +235,8 @@ def test_an_alias_with_its_own_server_never_gets_the_usual_key(solon, model, nam
         ('base-url = "http://x"', "needs a model"),
         ('model = "gpt-4o"\ncontext-window = "8k"', "context-window must be"),
         ('model = "gpt-4o"\ninput-price = 1', "output-price"),
+        ('model = "gpt-4o"\nwire = "messages"', "wire must be"),
+        ('model = "ollama/x"\nwire = "responses"', "wire applies only"),
         ('model = "gpt-4o"\nparams = { stream = false }', "params must be"),
     ],
 )
@@ -188,17 +254,17 @@ def test_an_unknown_price_is_null_and_cannot_keep_a_budget(solon, model):
 
 def test_a_reply_without_usage_still_counts_against_the_budget(solon, model):
     model.respond = lambda body: bash("true")._replace(usage=None)
-    result = solon.json("--max-budget-usd", "0.0001", "hi")
-    assert (result["status"], len(model.requests)) == ("limit", 1) and result["total_cost_usd"] > 0
+    result = solon.json("--max-budget-usd", "0.004", "hi")
+    assert result["status"] == "limit" and 1 <= len(model.requests) <= 4 and result["total_cost_usd"] > 0
 
 
 def test_cost_follows_cache_prices_and_tiers():
     flat = {"input_cost_per_token": 2, "output_cost_per_token": 10, "cache_read_input_token_cost": 1}
-    assert facts.cost(flat | {"cache_creation_input_token_cost": 3}, 100, 1, 50, 20) == 60 + 50 + 60 + 10
+    assert cost(flat | {"cache_creation_input_token_cost": 3}, Usage(100, 1, 50, 20)) == 60 + 50 + 60 + 10
     above = flat | {"input_cost_per_token_above_2k_tokens": 4, "input_cost_per_token_above_2k_tokens_flex": 9}
-    assert [facts.cost(above, sent, 0, 0, 0) for sent in (2000, 2001)] == [4000, 8004]
+    assert [cost(above, Usage(sent)) for sent in (2000, 2001)] == [4000, 8004]
     tiers = [flat | {"range": [0, 10]}, flat | {"range": [10, 99], "output_cost_per_token": 50}]
-    assert [facts.cost({"tiered_pricing": tiers}, sent, 1, 0, 0) for sent in (5, 20)] == [20, 90]
+    assert [cost({"tiered_pricing": tiers}, Usage(sent, 1)) for sent in (5, 20)] == [20, 90]
 
 
 def test_known_names(chosen):

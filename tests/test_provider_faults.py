@@ -1,6 +1,8 @@
 """No fault of a provider reaches exit 0 or hangs. The same ones go through litellm in test_routes.py."""
 
 import contextlib
+import http.client
+import itertools
 import json
 import shutil
 import socket
@@ -15,6 +17,7 @@ from harness import wait_for
 from hypothesis import given
 from hypothesis import strategies as st
 from scripted import (
+    WIRES,
     ScriptedServer,
     bash,
     cut,
@@ -29,11 +32,14 @@ from scripted import (
     stall,
     stream,
     thinking,
+    together,
 )
 
 from soloncode.models import faults
+from soloncode.models.http.connection import Connection
 from soloncode.models.model import Model
-from soloncode.models.stream import assemble
+from soloncode.models.request import Request
+from soloncode.models.wires import wire_of
 
 QUICK = ("--retry-time", "0.3", "--stall-time", "0.5")
 MODEL = Model("m", "openai/m", "openai", "direct")
@@ -44,11 +50,12 @@ def chunk(finish_reason=None, **delta):
 
 
 def assembled(*chunks, model=MODEL, messages=()):
-    return assemble(chunks, model, {"messages": messages})
+    return wire_of(model).reply(chunks, model, Request(list(messages)))
 
 
 PASSING = {
     "408": error(408),
+    "424": error(424),
     "429": error(429),
     "500": error(500),
     "529": error(529),
@@ -283,6 +290,85 @@ def test_any_json_gives_a_reply_or_a_fault(value):
             assert isinstance(assembled(odd, chunk("stop")).message["content"], str | None)
 
 
+@given(st.sampled_from(["messages", "responses"]), ANYTHING, st.data())
+def test_any_json_anywhere_in_the_other_wires_gives_a_reply_or_a_fault(wire, value, data):
+    head, tail = WIRES[wire](thinking("hm", together(say("Hi"), finish())), "m", itertools.count())
+    holder = events = json.loads(json.dumps([event for _, event in head + tail]))
+    while True:
+        key = data.draw(st.sampled_from(list(holder) if isinstance(holder, dict) else range(len(holder))))
+        if not (holder[key] and isinstance(holder[key], dict | list)) or data.draw(st.integers(0, 4)) == 4:
+            break
+        holder = holder[key]
+    holder[key] = value
+    with contextlib.suppress(faults.Fault):
+        assert isinstance(assembled(*events, model=MODEL._replace(wire=wire)).message["content"], str | None)
+
+
+@pytest.mark.parametrize(
+    ("text", "answer"),
+    [
+        ("<think>a</think>b", "b"),
+        ("\n<think>\na\n</think>\n\nb </think>", "b </think>"),
+        ("[THINK]a[/THINK]b", "b"),
+        ("The template opened it.\n</think>\n\nb", "b"),
+        ("<think>never closed", ""),
+        ("Strip <think>a</think> from replies", None),
+        ("Handle a lone </think> too", None),
+        ("It ends with:\n```\n</think>\n```", None),
+    ],
+)
+def test_only_thinking_that_comes_first_is_taken_out_of_the_text(text, answer):
+    assert assembled(chunk("stop", content=text)).message["content"] == (text if answer is None else answer)
+
+
+@pytest.mark.parametrize(
+    "choice",
+    [
+        {"finish_reason": "function_call_filter: MALFORMED_FUNCTION_CALL"},
+        {"finish_reason": "stop", "native_finish_reason": "MALFORMED_FUNCTION_CALL"},
+        {"finish_reason": "malformed_tool_use"},
+    ],
+)
+def test_a_reply_that_stopped_at_a_malformed_call_is_no_answer(solon, model, choice):
+    model.script(stream({"choices": [choice | {"delta": {"content": "I will run it."}}]}), finish("whole"))
+    assert solon.json("hi")["result"] == "whole"
+
+
+@contextlib.contextmanager
+def answering(response):
+    """A server that sends exactly these bytes to one request, one at a time, and hangs up."""
+
+    def serve():
+        with listener.accept()[0] as client, client.makefile("rb") as request, contextlib.suppress(OSError):
+            request.read(int(http.client.parse_headers(request.readline() and request)["Content-Length"]))
+            for byte in response:
+                client.sendall(bytes([byte]))
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=serve, daemon=True).start()
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+
+
+@pytest.mark.parametrize(
+    ("response", "outcome"),
+    [
+        (b"HTTP/1.0 200 OK\r\n\r\nbody", "body"),
+        (b"HTTP/1.1 103 Hints\r\nLink: x\r\n\r\nHTTP/1.1 200 OK\r\nContent-Length: 4\r\n\r\nbody", "body"),
+        (b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nbo\r\n2\r\ndy\r\n0\r\n\r\n", "body"),
+        (b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nbody", "broke (IncompleteResponse)"),
+        (b"HTTP/1.1 200 O", "broke (IncompleteResponse)"),
+        (b"SSH-2.0-OpenSSH\r\n", "broke (BadResponse)"),
+    ],
+)
+def test_each_way_to_frame_a_response(response, outcome):
+    with answering(response) as url, contextlib.closing(Connection(url, {}, 30, own=True)) as connection:
+        try:
+            heard = b"".join(connection.request("/", b"{}")).decode()
+        except faults.Fault as fault:
+            heard = str(fault)
+    assert heard.endswith(outcome)
+
+
 @pytest.fixture
 def secure(solon, tmp_path):
     key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
@@ -323,8 +409,7 @@ def tunnel(port):
 
 @pytest.mark.parametrize("name", ["gpt-4o", "claude-haiku-4-5"])
 def test_https_proxy_no_proxy_and_ssl_cert_file(solon, secure, name):
-    """One resident helper serves the litellm runs, so this also shows that each has its own variables."""
-    solon.env.update(SOLONCODE_MODEL=name, SOLONCODE_LITELLM_IDLE="5")
+    solon.env.update(SOLONCODE_MODEL=name)
     with tunnel(secure.port) as (proxy, heard):
         assert solon.json("hi", env={"HTTPS_PROXY": proxy, "NO_PROXY": "127.0.0.1"})["status"] == "passed"
         assert not heard
@@ -335,8 +420,19 @@ def test_https_proxy_no_proxy_and_ssl_cert_file(solon, secure, name):
     )
     result = solon.json("hi", env={"SSL_CERT_FILE": None})
     assert result["exit_code"] == 3 and "SSL_CERT_FILE" in result["error"]
-    for path in solon.state.glob("run/litellm-*"):
-        path.unlink()
+
+
+def test_a_folder_of_certificates_is_trusted_and_no_more(solon, secure, tmp_path):
+    folder, certificate = tmp_path / "trusted", solon.env.pop("SSL_CERT_FILE")
+    folder.mkdir()
+    solon.env.update(SOLONCODE_MODEL="gpt-4o", SSL_CERT_DIR=str(folder))
+    (folder / "00000000.0").write_text("")
+    assert "not trusted" in solon.json("hi")["error"]
+    name = subprocess.check_output(["openssl", "x509", "-hash", "-noout", "-in", certificate], text=True)
+    shutil.copy(certificate, folder / f"{name.strip()}.0")
+    assert solon.json("hi")["status"] == "passed"
+    other_name = {"OPENAI_BASE_URL": secure.url.replace("127.0.0.1", "localhost")}
+    assert "not trusted" in solon.json("hi", env=other_name)["error"]
 
 
 def test_http_proxy_gets_the_whole_url(solon, model):

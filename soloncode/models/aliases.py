@@ -1,62 +1,76 @@
-"""The `[models.NAME]` tables of the user's config."""
+"""Reads and checks the `[models.NAME]` tables of the user's config."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from soloncode.config import user_config
 from soloncode.errors import UsageError
 from soloncode.events import Json
 from soloncode.settings import field, spelled
 
-_PRICES = {
+_PRICES = {  # an alias's keys, and the catalog's
     "input_price": "input_cost_per_token",
     "output_price": "output_cost_per_token",
     "cached_price": "cache_read_input_token_cost",
 }
-_OURS = ("model", "messages", "tools", "stream", "n")
+_RESERVED_PARAMS = ("model", "messages", "input", "tools", "stream", "n")
 
 
-def _is_text(value: Any) -> bool:
-    return isinstance(value, str) and bool(value.strip())
+class _Rule(NamedTuple):
+    accepts: Callable[[Any], bool]
+    expected: str
 
 
-def _is_price(value: Any) -> bool:
-    return type(value) in (int, float) and 0 <= value < 1e9
-
-
-_KEYS = {
-    **dict.fromkeys(("model", "base_url", "api_key_env", "api_key"), (_is_text, "text")),
-    **dict.fromkeys(_PRICES, (_is_price, "a number: dollars for a million tokens")),
-    "context_window": (lambda value: type(value) is int and value > 0, "a whole number of tokens"),
-    "route": (lambda value: value == "litellm", '"litellm", or left out'),
-    "params": (
-        lambda value: isinstance(value, dict) and not value.keys() & _OURS,
-        f"a table that sets none of {', '.join(_OURS)}",
+_TEXT = _Rule(lambda value: isinstance(value, str) and bool(value.strip()), "text")
+_PRICE = _Rule(
+    lambda value: type(value) in (int, float) and 0 <= value < 1e9, "a number: dollars for a million tokens"
+)
+_RULES = {
+    **dict.fromkeys(("model", "base_url", "api_key_env", "api_key"), _TEXT),
+    **dict.fromkeys(_PRICES, _PRICE),
+    "context_window": _Rule(lambda value: type(value) is int and value > 0, "a whole number of tokens"),
+    "sees_images": _Rule(lambda value: type(value) is bool, "true or false"),
+    "route": _Rule(lambda value: value == "litellm", '"litellm", or left out'),
+    "wire": _Rule(lambda value: value in ("chat", "responses"), '"chat" or "responses"'),
+    "params": _Rule(
+        lambda value: isinstance(value, dict) and value.keys().isdisjoint(_RESERVED_PARAMS),
+        f"a table that sets none of {', '.join(_RESERVED_PARAMS)}",
     ),
 }
 
 
 def names() -> list[str]:
-    tables = user_config().get("models")
-    return list(tables) if isinstance(tables, dict) else []
+    return list(user_config().get("models", ()))
 
 
 def read(name: str) -> Json:
-    """A misspelt key is an error: without its `base-url`, an alias would send code to another provider."""
-    table, where = user_config()["models"][name], f"[models.{name}] in config.toml"
-    alias = {field(key): value for key, value in table.items()} if isinstance(table, dict) else {}
+    """One alias. A misspelt key is an error: without its `base-url`, code would go to another provider."""
+    where = f"[models.{name}] in config.toml"
+    alias = {field(key): value for key, value in user_config()["models"][name].items()}
     for key, value in alias.items():
-        if key not in _KEYS:
-            raise UsageError(f"{where}: unknown key {spelled(key)}\nKeys: {', '.join(map(spelled, _KEYS))}")
-        is_valid, expected = _KEYS[key]
-        if not is_valid(value):
-            raise UsageError(f"{where}: {spelled(key)} must be {expected}")
+        if key not in _RULES:
+            raise UsageError(f"{where}: unknown key {spelled(key)}\nKeys: {', '.join(map(spelled, _RULES))}")
+        if not _RULES[key].accepts(value):
+            raise UsageError(f"{where}: {spelled(key)} must be {_RULES[key].expected}")
     if "model" not in alias:
         raise UsageError(f'{where} needs a model, such as model = "openai/qwen3-coder"')
-    if alias.keys() & _PRICES and not alias.keys() >= {"input_price", "output_price"}:
+    if has_prices(alias) and not alias.keys() >= {"input_price", "output_price"}:
         raise UsageError(f"{where}: give both input-price and output-price")
     return alias
 
 
-def prices(alias: Json) -> Json:
-    """In the form of litellm's table."""
-    return {theirs: alias[ours] / 1e6 for ours, theirs in _PRICES.items() if ours in alias}
+def has_prices(alias: Json) -> bool:
+    return not alias.keys().isdisjoint(_PRICES)
+
+
+def amend(listing: Json, alias: Json) -> Json:
+    """A row of the catalog, with what the alias says in place of what the row says."""
+    price_is_unknown = listing.get("input_cost_per_token") == 0  # the catalog's way to say so
+    if has_prices(alias) or price_is_unknown:
+        listing = {key: value for key, value in listing.items() if "cost" not in key and "pricing" not in key}
+    said = {theirs: alias[ours] / 1e6 for ours, theirs in _PRICES.items() if ours in alias}
+    if "context_window" in alias:
+        said["max_input_tokens"] = alias["context_window"]
+    if "sees_images" in alias:
+        said["supports_vision"] = alias["sees_images"]
+    return listing | said

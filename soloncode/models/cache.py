@@ -1,4 +1,4 @@
-"""Replies to earlier requests, one file each, named by the hash of all that the provider would see."""
+"""Keeps replies to earlier requests, one file each, named by the hash of all that the provider would see."""
 
 import hashlib
 import json
@@ -31,7 +31,7 @@ class Cache:
         return reply
 
     def keep(self) -> None:
-        """Nothing is stored before this, so the replies that led a run into an error are never replayed."""
+        """Stores the new replies. Nothing is before this, so those that led to an error are not replayed."""
         with suppress(OSError):  # a full disk costs the next run a request, and no more
             for key, reply in self._new.items():
                 text = json.dumps({"version": VERSION, "message": reply.message, "stop": reply.stop})

@@ -1,66 +1,83 @@
-"""The direct route: OpenAI chat completions over plain HTTP, with no litellm."""
+"""The direct route: posts a wire's body to the model's server, and gives the events that come back."""
 
 import json
-from collections.abc import Callable, Generator
+import os
+from collections.abc import Iterable, Iterator
 
 from soloncode.events import Json
 from soloncode.models import faults
-from soloncode.models.connection import Connection
 from soloncode.models.faults import Fault
+from soloncode.models.http import is_one_word
+from soloncode.models.http.connection import Connection
 from soloncode.models.model import Model
 from soloncode.models.request import encode
+from soloncode.models.wires import wire_of
 
-_MOST_BYTES = 128 << 20  # several times the longest reply that any model can give, framing included
-_MOST_IN_A_LINE = 8 << 20
+_LONGEST_REPLY = 128 << 20  # several times what any model can give, framing included
+_LONGEST_EVENT = 8 << 20
 
 
 class Direct:
-    _path = "/chat/completions"
-
     def __init__(self, model: Model, stall_time: float | None) -> None:
-        self._connection = Connection(model.base_url or "", model.key, stall_time, own=model.free)
+        self._path = wire_of(model).path
+        self._connection = Connection(model.base_url or "", _headers(model), stall_time, own=model.free)
 
-    def chunks(self, body: Json) -> Generator[Json, None, None]:
-        with self._connection.request(self._path, encode(body)) as response:
-            size, streamed, other = 0, False, bytearray()
-            while line := response.readline(_MOST_IN_A_LINE):
-                size += len(line)
-                if size > _MOST_BYTES or max(len(line), len(other)) >= _MOST_IN_A_LINE:
-                    raise Fault("the reply has no end", retry=False)
-                if line.startswith(b"data:"):
-                    streamed, data = True, line[5:].strip()
-                    if data == b"[DONE]":
-                        return
-                    if data:
-                        yield _parse(data, Fault("the reply was cut short"))
-                elif not streamed and not line.startswith((b":", b"event:")):
-                    other += line
-        if not streamed and other.strip():
-            gist = faults.describe(other.decode(errors="replace"))
-            yield _parse(other, Fault(f"the server sent no reply, but: {gist}", retry=False))
+    def events(self, body: Json) -> Iterator[Json]:
+        return _events(_lines(self._connection.request(self._path, encode(body))))
 
     def close(self) -> None:
         self._connection.close()
 
 
-class Embedded(Direct):
-    """The direct route to the embedded model, which is fetched and loaded here."""
+def _headers(model: Model) -> dict[str, str]:
+    headers = {"Authorization": f"Bearer {model.key}"} if model.key else {}
+    if model.wire == "messages":
+        if model.key and model.key.startswith("sk-ant-oat"):  # an OAuth token
+            headers["anthropic-beta"] = "oauth-2025-04-20"
+        elif model.key and model.key_env != "ANTHROPIC_AUTH_TOKEN":
+            headers = {"x-api-key": model.key}
+        headers["anthropic-version"] = "2023-06-01"
+    organization = os.environ.get("OPENAI_ORGANIZATION", "").strip()
+    if model.key_env == "OPENAI_API_KEY" and organization and is_one_word(organization):
+        headers["OpenAI-Organization"] = organization
+    return headers
 
-    def __init__(self, model: Model, notice: Callable[[str], None]) -> None:
-        from soloncode.models.local import serve
 
-        self._server = serve(model.target, notice)
-        loaded = model._replace(base_url=self._server.base_url, key=self._server.key)
-        super().__init__(loaded, stall_time=None)  # a CPU reads a long prompt in silence
+def _lines(pieces: Iterable[bytes]) -> Iterator[bytearray]:
+    size, rest = 0, bytearray()
+    for piece in pieces:
+        size += len(piece)
+        rest += piece
+        if size > _LONGEST_REPLY or len(rest) > _LONGEST_EVENT:
+            raise Fault("the reply has no end", retry=False)
+        if b"\n" in piece:
+            *lines, rest = rest.split(b"\n")
+            yield from lines
+    yield rest
 
-    def close(self) -> None:
-        super().close()
-        self._server.close()
+
+def _events(lines: Iterable[bytearray]) -> Iterator[Json]:
+    """The JSON of each server-sent event. A server that does not stream sends one JSON object instead."""
+    is_stream, whole = False, bytearray()
+    for line in lines:
+        if line.startswith(b"data:"):
+            is_stream, data = True, line[5:].strip()
+            if data == b"[DONE]":
+                return
+            if data:
+                yield _parse(data, is_stream)
+        elif not is_stream and not line.startswith((b":", b"event:")):
+            whole += line + b"\n"
+    if not is_stream and whole.strip():
+        yield _parse(whole, is_stream)
 
 
-def _parse(data: bytes | bytearray, otherwise: Fault) -> Json:
+def _parse(data: bytearray, is_stream: bool) -> Json:
+    text = data.decode(errors="replace")
     try:
-        chunk: Json = json.loads(data.decode(errors="replace"))
+        event: Json = json.loads(text)
     except ValueError:
-        raise otherwise from None
-    return chunk
+        if is_stream:
+            raise faults.cut_short() from None
+        raise Fault(f"the server sent no reply, but: {faults.describe(text)}", retry=False) from None
+    return event

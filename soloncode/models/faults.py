@@ -1,4 +1,4 @@
-"""What a provider's failure means: whether to try again, and what to tell the user."""
+"""Reads a provider's failure: whether to try again, and what to tell the user."""
 
 import json
 import re
@@ -6,6 +6,8 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
+from soloncode.errors import KeyRefused, Outage, ProviderError
+from soloncode.models import catalog
 from soloncode.models.model import Model
 from soloncode.text import one_line
 
@@ -15,7 +17,27 @@ _TOO_LONG = (
     r"|longer than the (model's context|maximum model) length|ContextWindowExceeded"
 )
 # Gemini says "exceeded your current quota" for a full minute too, so that phrase proves nothing.
-_HOPELESS = r"insufficient_quota|Request too large for|PerDay|-per-day"
+_NO_CREDIT = (
+    r"insufficient_quota|credit_balance_exhausted|(spend|usage)_limit_(exceeded|reached)"
+    r"|credit balance is too low|reached your (specified )?(workspace )?API usage limits|PerDay|-per-day"
+)
+_NEVER_FITS = "Request too large for"  # more tokens than the account may send in a minute
+_BAD_THINKING = r"(?i)\b(signature|data)\b.{0,12}thinking|thinking.{0,40}cannot be modified|encrypted.content"
+_PASSING_STATUSES = (408, 409, 424, 429)  # and every 5xx; 424 is Bedrock's word for a fault of the model's
+# An error inside a stream has no status, but a type or a code that stands for one.
+_STATUS_OF = {
+    "authentication_error": 401,
+    "invalid_api_key": 401,
+    "billing_error": 402,
+    "permission_error": 403,
+    "not_found_error": 404,
+    "request_too_large": 413,
+    "insufficient_quota": 429,
+    "rate_limit_error": 429,
+    "rate_limit_exceeded": 429,
+    "overloaded_error": 529,
+}
+_REQUESTS_OWN_FAULT = r"^invalid_|image|policy|_mismatch$"  # in a type or a code
 
 
 class Fault(Exception):
@@ -25,12 +47,20 @@ class Fault(Exception):
         super().__init__(text)
         self.retry, self.status, self.wait = retry, status, wait
 
-    def advice(self, model: Model) -> str:
-        if self.status in (401, 403):
-            return f"Check {model.key_env or 'the key'}, and that it may use this model."
+    def failure(self, model: Model) -> ProviderError:
+        """How the run ends when we give up."""
+        text = f"{model.name}: {self}\n{self._advice(model)}"
+        if isinstance(self, Refused):
+            return KeyRefused(text)
+        is_outage = self.retry or isinstance(self, Unreachable)
+        return Outage(text) if is_outage else ProviderError(text)
+
+    def _advice(self, model: Model) -> str:
+        if self.status in (400, 404, 410) and (retired := catalog.retirement(model.listing)):
+            return f"This model was {retired}."
         if self.status == 404 and model.is_ollama:
-            return f"Fetch the model with: ollama pull {model.target.partition('/')[2]}"
-        if self.status in (402, 429):
+            return f"Fetch the model with: ollama pull {model.bare_name}"
+        if self.status == 429:
             return "Check the account's limits and credit, try later, or set --fallback-model."
         if self.retry:
             return "Try later, or set --fallback-model."
@@ -41,49 +71,89 @@ class Overflow(Fault):
     """The request does not fit the model's context."""
 
 
+class Refused(Fault):
+    """The key is wrong or the account has run out, so no other request would fare better."""
+
+    def _advice(self, model: Model) -> str:
+        if self.status in (401, 403):
+            return f"Check {model.key_env or 'the key'}, and that it may use this model."
+        return "Check the account's limits and credit, or set --fallback-model."
+
+
+class Unreachable(Fault):
+    """No connection could be made."""
+
+
+class BadThinking(Fault):
+    """The provider does not accept reasoning that was sent back to it."""
+
+
 def from_response(status: int, body: str, headers: Mapping[str, str]) -> Fault:
     """`headers` has its names in lower case."""
     text = f"HTTP {status}: {describe(body)}"
     if status == 413 or (status != 429 and re.search(_TOO_LONG, body, re.IGNORECASE)):
         return Overflow(text, retry=False)
-    retry = (status in (408, 429) or status >= 500) and not re.search(_HOPELESS, body)
-    return Fault(text, retry, status, _retry_after(body, headers))
+    if status in (401, 402, 403) or re.search(_NO_CREDIT, body):
+        return Refused(text, retry=False, status=status)
+    if status == 400 and re.search(_BAD_THINKING, body):
+        return BadThinking(text, retry=False, status=status)
+    may_pass = (status in _PASSING_STATUSES or status >= 500) and status != 501 and _NEVER_FITS not in body
+    return Fault(text, may_pass, status, _retry_after(body, headers))
 
 
 def from_event(error: Any) -> Fault:
-    """An error inside a reply that began with 200. OpenRouter and vLLM put the real status in `code`."""
-    code = error.get("code") if isinstance(error, dict) else None
-    status = code if isinstance(code, int) and 400 <= code < 600 else 500
+    """An error inside a reply that began with 200."""
+    status = _implied_status(error) if isinstance(error, dict) else 500
     return from_response(status, json.dumps({"error": error}), {})
 
 
 def unreachable(place: str, reason: str, retry: bool = False) -> Fault:
     if "CERTIFICATE_VERIFY_FAILED" in reason:
-        reason = "its certificate is not trusted (SSL_CERT_FILE names the ones that are)"
-    return Fault(f"cannot connect to {place}: {one_line(reason, 200)}", retry)
+        why = "its certificate is not trusted (SSL_CERT_FILE names the ones that are)"
+        return Fault(f"cannot connect to {place}: {why}", retry=False)
+    return Unreachable(f"cannot connect to {place}: {one_line(reason, 200)}", retry)
+
+
+def cut_short() -> Fault:
+    return Fault("the reply was cut short")
 
 
 def describe(body: str) -> str:
     """The gist of an error's body."""
     if re.match(r"\s*<", body):
         title = re.search(r"<title>([^<]*)", body, re.IGNORECASE)
-        return "a web page" + (f' titled "{one_line(title[1], 80)}"' if title else "")
+        return f'a web page titled "{one_line(title[1], 80)}"' if title else "a web page"
     try:
         gist = json.loads(body)
     except (ValueError, RecursionError):
         gist = body
-    for step in (0, "error", "detail", "message"):
+    for key in ("error", "detail", "message"):
         if isinstance(gist, list) and gist:
             gist = gist[0]
-        elif isinstance(gist, dict) and gist.get(step):
-            gist = gist[step]
+        if isinstance(gist, dict) and gist.get(key):
+            gist = gist[key]
     return one_line(str(gist), 400) or "no explanation"
 
 
+def _implied_status(error: dict[str, Any]) -> int:
+    code = error.get("code")
+    if isinstance(code, int) and 400 <= code < 600:  # OpenRouter's and vLLM's
+        return code
+    for word in (str(code), str(error.get("type"))):
+        if word in _STATUS_OF:
+            return _STATUS_OF[word]
+        if re.search(_REQUESTS_OWN_FAULT, word):
+            return 400
+    return 500
+
+
 def _retry_after(body: str, headers: Mapping[str, str]) -> float:
+    """The seconds that the provider asks us to wait. Gemini puts them in the body."""
     value = headers.get("retry-after", "").strip()
     if match := re.fullmatch(r"(\d+(\.\d+)?)", value) or re.search(r'"retryDelay": *"(\d+(\.\d+)?)s', body):
         return float(match[1])
+    if not value:
+        return 0
     from email.utils import parsedate_to_datetime
 
     try:

@@ -1,33 +1,36 @@
-"""What only Ollama's own API tells: which models it has, and what fits the context that it gave one."""
+"""Asks Ollama's own API what only it can tell: which models it has, and what fits a model's context."""
 
 import json
 import os
 import re
-from collections.abc import Generator
+from collections.abc import Iterator
 from contextlib import closing
 
 from soloncode.events import Json
-from soloncode.models.connection import Connection
 from soloncode.models.direct import Direct
 from soloncode.models.faults import Fault, Overflow
+from soloncode.models.http.connection import Connection
 from soloncode.models.model import Model
 from soloncode.models.request import encode
 
+_LONGEST_ANSWER = 16 << 20
+
 
 def root(given: str | None = None) -> str:
-    """OLLAMA_HOST is also what the server listens on, so it may lack a scheme, a port or a host."""
-    url = (
-        (given or os.environ.get("OLLAMA_API_BASE") or os.environ.get("OLLAMA_HOST", "")).strip().rstrip("/")
-    )
+    """Ollama's URL. OLLAMA_HOST is also what the server listens on, so it may lack a scheme, port or host."""
+    url = given or os.environ.get("OLLAMA_API_BASE") or os.environ.get("OLLAMA_HOST", "")
+    url = url.strip().rstrip("/")
     if "://" not in url:
-        url = f"http://{url}" + ("" if re.search(r":\d+(/|$)", url) else ":11434")
-    return re.sub(r"(?<=://)(0\.0\.0\.0|\[::\])?(?=:\d)", "127.0.0.1", url).removesuffix("/v1")
+        has_port = re.search(r":\d+(/|$)", url)
+        url = f"http://{url}" if has_port else f"http://{url}:11434"
+    any_host = r"(?<=://)(0\.0\.0\.0|\[::\])?(?=:\d)"
+    return re.sub(any_host, "127.0.0.1", url).removesuffix("/v1")
 
 
 def first_model() -> str | None:
     """The newest model that can call tools, if Ollama is running."""
     try:
-        with closing(Connection(root(), None, stall_time=2, own=True)) as connection:
+        with closing(Connection(root(), {}, stall_time=2, own=True)) as connection:
             for name in (entry["name"] for entry in _ask(connection, "/api/tags")["models"]):
                 shown = _ask(connection, "/api/show", {"model": name})
                 # A cloud model would send the code to a provider that nobody chose.
@@ -39,49 +42,56 @@ def first_model() -> str | None:
 
 
 class Ollama(Direct):
-    """Its OpenAI endpoint drops what does not fit, the task included, and answers 200."""
-
-    _path = "/v1/chat/completions"
+    """The direct route, with a guard: Ollama drops what does not fit, the task included, and answers 200."""
 
     def __init__(self, model: Model, stall_time: float) -> None:
-        """The window is settled when the model loads, and is often far less than the model could take."""
+        """Loads the model. That settles its window, which is often far less than the model could take."""
         super().__init__(model, stall_time)
-        name = model.target.partition("/")[2]
-        _ask(self._connection, "/api/generate", {"model": name, "stream": False})  # no prompt: only loads it
-        running = {
-            str(entry.get("name")).lower(): entry
-            for entry in _ask(self._connection, "/api/ps").get("models") or ()
-        }
-        entry = running.get(name.lower()) or running.get(f"{name.lower()}:latest") or {}
-        self.window: int | None = entry.get("context_length")
+        _ask(self._connection, "/api/generate", {"model": model.bare_name, "stream": False})
+        running = _ask(self._connection, "/api/ps").get("models") or ()
+        windows = {str(entry.get("name")).lower(): entry.get("context_length") for entry in running}
+        name = model.bare_name.lower()
+        self.window: int | None = windows.get(name) or windows.get(f"{name}:latest")
 
-    def chunks(self, body: Json) -> Generator[Json, None, None]:
+    def events(self, body: Json) -> Iterator[Json]:
         if self.window and (size := len(encode(body))) > self.window:  # a token is at least a byte
-            # Only the native API can be told to refuse. What it reads now is cached for the request.
-            trial = {"model": body["model"], "messages": list(map(_native, body["messages"]))}
-            trial |= {
-                "tools": body.get("tools"),
-                "truncate": False,
-                "stream": False,
-                "options": {"num_predict": 1},
-            }
             try:
-                _ask(self._connection, "/api/chat", trial)
+                _ask(self._connection, "/api/chat", _trial(body))
             except Overflow:
                 sizes = f"{size:,} bytes do not fit the {self.window:,} tokens that Ollama gives it"
                 raise Overflow(f"{sizes} (see OLLAMA_CONTEXT_LENGTH)", retry=False) from None
-        return super().chunks(body)
+        return super().events(body)
+
+
+def _trial(body: Json) -> Json:
+    """The request for the native API, which can be told to refuse. What it reads then stays in its cache."""
+    return {
+        "model": body["model"],
+        "messages": [_native(message) for message in body["messages"]],
+        "tools": body.get("tools"),
+        "truncate": False,
+        "stream": False,
+        "options": {"num_predict": 1},
+    }
 
 
 def _native(message: Json) -> Json:
+    if isinstance(parts := message.get("content"), list):
+        text = "\n".join(part["text"] for part in parts if "text" in part)
+        images = [part["image_url"]["url"].partition(",")[2] for part in parts if "image_url" in part]
+        return message | {"content": text, "images": images}
     functions = (call["function"] for call in message.get("tool_calls", ()))
     calls = [{"function": f | {"arguments": json.loads(f["arguments"], strict=False)}} for f in functions]
     return message | {"thinking": message.get("reasoning"), "tool_calls": calls}
 
 
 def _ask(connection: Connection, path: str, body: Json | None = None) -> Json:
-    with connection.request(path, encode(body) if body else None) as response:
-        try:
-            return dict(json.loads(response.read(16 << 20)))
-        except (TypeError, ValueError):
-            raise Fault("the server is not Ollama", retry=False) from None
+    answer = bytearray()
+    for piece in connection.request(path, encode(body) if body else b""):
+        answer += piece
+        if len(answer) > _LONGEST_ANSWER:
+            break
+    try:
+        return dict(json.loads(answer))
+    except (TypeError, ValueError):
+        raise Fault("the server is not Ollama", retry=False) from None

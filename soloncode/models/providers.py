@@ -3,32 +3,34 @@
 import os
 from typing import NamedTuple
 
+from soloncode.models.model import WireName
+
 
 class Provider(NamedTuple):
     keys: tuple[str, ...] = ()  # variables, in litellm's order
     urls: tuple[str, ...] = ()
     url: str | None = None
-    direct: bool = False  # natively speaks OpenAI chat completions
+    wire: WireName | None = None  # what we speak to it; None leaves it to litellm
     free: bool = False  # the user's own server: no key needed, and no bill
     default: str | None = None  # the model to use when this provider's key is all that we have
 
 
 CONNECT_TIME = 4  # seconds
-OPENAI_URL = "https://api.openai.com/v1"
-_OLLAMA = Provider(("OLLAMA_API_KEY",), direct=True, free=True)
+_OLLAMA = Provider(("OLLAMA_API_KEY",), wire="chat", free=True)
 
 PROVIDERS = {
     "anthropic": Provider(
         ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
         ("ANTHROPIC_API_BASE", "ANTHROPIC_BASE_URL"),
         "https://api.anthropic.com",
+        wire="messages",
         default="anthropic/claude-sonnet-5-5",
     ),
     "openai": Provider(
         ("OPENAI_API_KEY",),
         ("OPENAI_BASE_URL", "OPENAI_API_BASE"),
-        OPENAI_URL,
-        direct=True,
+        "https://api.openai.com/v1",
+        wire="chat",
         default="openai/gpt-6.2-sol",
     ),
     "gemini": Provider(
@@ -38,21 +40,21 @@ PROVIDERS = {
         ("DEEPSEEK_API_KEY",),
         ("DEEPSEEK_API_BASE",),
         "https://api.deepseek.com",
-        direct=True,
+        wire="chat",
         default="deepseek/deepseek-flash",
     ),
     "openrouter": Provider(
         ("OPENROUTER_API_KEY", "OR_API_KEY"),
         ("OPENROUTER_API_BASE",),
         "https://openrouter.ai/api/v1",
-        direct=True,
+        wire="chat",
         default="openrouter/openai/gpt-6.2-sol",
     ),
     "ollama": _OLLAMA,
     "ollama_chat": _OLLAMA,
-    "hosted_vllm": Provider(("HOSTED_VLLM_API_KEY",), ("HOSTED_VLLM_API_BASE",), direct=True, free=True),
+    "hosted_vllm": Provider(("HOSTED_VLLM_API_KEY",), ("HOSTED_VLLM_API_BASE",), wire="chat", free=True),
     "lm_studio": Provider(
-        ("LM_STUDIO_API_KEY",), ("LM_STUDIO_API_BASE",), "http://localhost:1234/v1", direct=True, free=True
+        ("LM_STUDIO_API_KEY",), ("LM_STUDIO_API_BASE",), "http://localhost:1234/v1", wire="chat", free=True
     ),
 }
 
@@ -61,4 +63,5 @@ CLOUDS = ("azure", "bedrock", "sagemaker", "vertex_ai")
 
 
 def first_set(variables: tuple[str, ...]) -> str | None:
+    """The first of these environment variables that is not blank."""
     return next((name for name in variables if os.environ.get(name, "").strip()), None)

@@ -1,57 +1,44 @@
-"""The one request builder: a body in OpenAI's form, for either route."""
+"""What we ask of a model, before a wire puts it into a provider's form.
+
+Messages and tools are in the form of OpenAI's chat completions. A `tool` message may also hold an `image`,
+with `media_type` and base64 `data`.
+"""
 
 import json
+from typing import NamedTuple
 
 from soloncode.events import Json
 from soloncode.models.model import Model
 
-_BREAKPOINT = {"type": "ephemeral"}
+FINISH = "finish"  # the tool through which a model gives its answer
 
 
-def build(model: Model, messages: list[Json], extra: Json) -> Json:
-    name = model.target.partition("/")[2] if model.route == "direct" else model.target
-    body = {"model": name, "stream": True, "stream_options": {"include_usage": True}} | model.params | extra
-    if model.provider == "deepseek" and "-chat" not in model.target:
-        # In thinking mode DeepSeek rejects an assistant message without reasoning, such as another model's.
-        messages = [{"reasoning_content": " "} | m if m["role"] == "assistant" else m for m in messages]
-    if "claude" in model.target and model.provider != "openai":
-        # Claude caches only up to a mark. The system prompt's outlives the run; the last moves each turn.
-        if model.route == "litellm" and model.facts.get("supports_prompt_caching", True):
-            body["cache_control_injection_points"] = [{"location": "message", "index": i} for i in (0, -1)]
-        elif model.provider == "openrouter":
-            messages = [_marked(m) if i in (0, len(messages) - 1) else m for i, m in enumerate(messages)]
-    body["messages"] = messages
-    if model.route == "local":
-        from soloncode.models.local import adapt
-
-        return adapt(body)
-    return body
+class Request(NamedTuple):
+    messages: list[Json]
+    tools: list[Json] = []
+    must_finish: bool = False  # the reply must be a call of FINISH
+    schema: Json | None = None  # the reply's text must be JSON that fits this
+    any_json: bool = False  # the reply's text must be some JSON object
 
 
-def build_json(model: Model, messages: list[Json], schema: Json) -> list[Json]:
+def json_requests(model: Model, messages: list[Json], schema: Json) -> list[Request]:
     """Ways to ask for JSON, the strictest first. The last is one that any provider takes."""
-    request = f"Reply with only a JSON object that fits this schema: {json.dumps(schema)}"
-    spelled_out = [*messages, {"role": "user", "content": request}]
-    plain = build(model, spelled_out, {})
+    instruction = f"Reply with only a JSON object that fits this schema: {json.dumps(schema)}"
+    plain = Request([*messages, {"role": "user", "content": instruction}])
     if model.provider == "deepseek":  # no schemas, and no forced tool while it thinks
-        return [build(model, spelled_out, {"response_format": {"type": "json_object"}}), plain]
+        return [plain._replace(any_json=True), plain]
     # Ollama ignores tool_choice, LM Studio rejects a named one, and the newest Claude models refuse it.
-    if model.free or model.is_ollama or model.facts.get("supports_forced_tool_use") is False:
-        held = {"type": "json_schema", "json_schema": {"name": "finish", "schema": schema}}
-        return [build(model, messages, {"response_format": held}), plain]
-    tool = {"name": "finish", "description": "Give your reply.", "parameters": schema}
-    forced = {
-        "tools": [{"type": "function", "function": tool}],
-        "tool_choice": {"type": "function", "function": {"name": "finish"}},
-    }
-    return [build(model, messages, forced), plain]
+    if model.free or model.is_ollama or model.listing.get("supports_forced_tool_use") is False:
+        return [Request(messages, schema=schema), plain]
+    function = {"name": FINISH, "description": "Give your reply.", "parameters": schema}
+    return [Request(messages, [{"type": "function", "function": function}], must_finish=True), plain]
 
 
 def portable(messages: list[Json]) -> list[Json]:
-    """Without the reasoning and signatures that only the model that wrote them accepts."""
+    """The messages without the reasoning and signatures that only the model that wrote them accepts."""
     result = []
     for message in messages:
-        kept: Json = {key: message[key] for key in ("role", "content") if key in message}
+        kept: Json = {key: message[key] for key in ("role", "content", "image") if key in message}
         if "tool_call_id" in message:
             kept["tool_call_id"] = _plain_id(message["tool_call_id"])
         if calls := message.get("tool_calls"):
@@ -63,17 +50,30 @@ def portable(messages: list[Json]) -> list[Json]:
     return result
 
 
+def without_images(messages: list[Json]) -> list[Json]:
+    """The messages for a model that takes only text, such as a fallback."""
+    result = []
+    for message in messages:
+        if "image" in message:
+            message = omit(message, "image")
+            message["content"] += "\n[The image is left out: this model cannot see images.]"
+        result.append(message)
+    return result
+
+
+def data_url(image: Json) -> str:
+    return f"data:{image['media_type']};base64,{image['data']}"
+
+
+def omit(mapping: Json, *keys: str) -> Json:
+    return {key: value for key, value in mapping.items() if key not in keys}
+
+
 def encode(body: Json) -> bytes:
-    """Bytes that were not UTF-8 reach us as lone surrogates, which providers reject even when escaped."""
+    """A body as JSON. Bytes that were not UTF-8 reach us as lone surrogates, which providers reject."""
     return json.dumps(body, ensure_ascii=False, separators=(",", ":"), default=str).encode(errors="replace")
 
 
 def _plain_id(name: str) -> str:
     """litellm appends Gemini's signature to a call's id, which makes it too long for others."""
     return name.partition("__thought__")[0]
-
-
-def _marked(message: Json) -> Json:
-    if not isinstance(text := message.get("content"), str) or not text:
-        return message
-    return message | {"content": [{"type": "text", "text": text, "cache_control": _BREAKPOINT}]}

@@ -1,29 +1,35 @@
-"""The one retry policy."""
+"""Tries a request again while its fault may pass. Every wire and route has this one policy."""
 
 import os
 import time
 from collections.abc import Callable
 from typing import TypeVar
 
+from soloncode.events import Events, Retry
 from soloncode.models.faults import Fault
 
 T = TypeVar("T")
+_FIRST_WAIT, _LONGEST_WAIT = 0.5, 16  # seconds
 
 
-def retrying(attempt: Callable[[], T], seconds: float, notice: Callable[[str], None]) -> T:
+def retrying(attempt: Callable[[], T], seconds: float, events: Events) -> T:
     """Tries again for `seconds` after the first fault, then raises the last."""
-    backoff, deadline = min(0.5, seconds / 8), 0.0
+    backoff, deadline = min(_FIRST_WAIT, seconds / 8), 0.0
     while True:
         try:
             return attempt()
         except Fault as fault:
-            deadline = deadline or time.monotonic() + seconds
-            jitter = 1 - os.urandom(1)[0] / 1024  # keeps parallel runs from coming back together
-            wait, left = max(fault.wait, backoff * jitter), deadline - time.monotonic()
-            if fault.retry and fault.wait > max(left, 0):
-                raise Fault(f"{fault} (asked to wait {fault.wait:.0f} s)", True, fault.status) from None
-            if not fault.retry or wait > left:
+            if not fault.retry:
                 raise
-            notice(f"{fault}; trying again in {wait:.1f} s")
+            deadline = deadline or time.monotonic() + seconds
+            left = deadline - time.monotonic()
+            if fault.wait > max(left, 0):
+                raise Fault(f"{fault} (asked to wait {fault.wait:.0f} s)", status=fault.status) from None
+            jitter = 1 - os.urandom(1)[0] / 1024  # keeps parallel runs from coming back together
+            wait = max(fault.wait, backoff * jitter)
+            if wait > left:
+                raise
+            events.notice(f"{fault}; trying again in {wait:.1f} s")
+            events.emit(Retry(fault.status, wait))
         time.sleep(wait)
-        backoff = min(backoff * 2, 16)
+        backoff = min(backoff * 2, _LONGEST_WAIT)

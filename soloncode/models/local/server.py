@@ -1,55 +1,65 @@
-"""The child process. It reads its key from stdin, reports on stdout, and ends when stdin does."""
+"""Starts and stops the embedded model's server. `worker.py` is the other end of the pipes."""
 
 import json
 import os
 import sys
-import threading
+from collections.abc import Callable
+from importlib.util import find_spec
 
-import xllamacpp  # type: ignore[import-untyped]
+from soloncode.errors import ProviderError, UsageError
+from soloncode.workspace import process
 
-from soloncode.errors import UsageError
-from soloncode.models.local import WINDOW, weights
-
-
-def listen(path: str, key: str) -> xllamacpp.Server:
-    params = xllamacpp.CommonParams()
-    params.model.path = path
-    params.hostnames, params.port = ["127.0.0.1"], 0
-    params.api_keys = [key]
-    params.ui = False
-    params.n_ctx = WINDOW
-    params.n_parallel = 1
-    params.warmup = False
-    try:
-        return xllamacpp.Server(params)
-    except RuntimeError:
-        raise UsageError(f"llama.cpp cannot load {path}; name a whole GGUF file of a chat model") from None
+_EXTRA = ("filelock", "gguf", "huggingface_hub", "ml_dtypes", "safetensors", "xllamacpp")
 
 
-def exit_with_parent() -> None:
-    sys.stdin.read()
-    os._exit(0)
+class Server:
+    """Loads in the background from the moment it is made."""
+
+    def __init__(self, source: str, notice: Callable[[str], None]) -> None:
+        self.key = os.urandom(24).hex()
+        self._notice = notice
+        self._address = ""
+        self._child = process.start(
+            [sys.executable, "-P", "-m", "soloncode.models.local.worker", source],
+            stdin=process.PIPE,
+            stdout=process.PIPE,
+            stderr=process.DEVNULL,
+        )
+        assert self._child.stdin
+        os.write(self._child.stdin.fileno(), f"{self.key}\n".encode())  # anyone can read a command line
+
+    @property
+    def base_url(self) -> str:
+        if not self._address:
+            self.wait_until_ready()
+        return f"{self._address}/v1"
+
+    def is_running(self) -> bool:
+        return self._child.poll() is None
+
+    def wait_until_ready(self) -> None:
+        for line in self._child.stdout or ():
+            kind, text = json.loads(line)
+            if kind == "ready":
+                self._address = text
+                return
+            if kind == "error":
+                raise UsageError(text)
+            self._notice(text)
+        raise ProviderError(
+            f"the embedded model ended while loading (code {self._child.wait()}); "
+            "check that there is memory for it, or choose another with --model"
+        )
+
+    def close(self) -> None:
+        with self._child:  # closes the pipes and waits
+            self._child.kill()
 
 
-def main(source: str) -> None:
-    channel = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)  # what libraries print must not pass for a report
-
-    def report(kind: str, text: str) -> None:
-        print(json.dumps([kind, text]), file=channel, flush=True)
-
-    key = sys.stdin.readline().strip()
-    watcher = threading.Thread(target=exit_with_parent)
-    watcher.start()
-    try:
-        server = listen(weights.locate(source, lambda text: report("notice", text)), key)
-        report("ready", server.listening_address)
-        watcher.join()
-    except UsageError as error:
-        report("error", str(error))
-    finally:
-        os._exit(1)
-
-
-if __name__ == "__main__":
-    main(sys.argv[1])
+def serve(name: str, notice: Callable[[str], None]) -> Server:
+    """Starts `local`, `local/PATH.gguf` or `local/OWNER/REPO/FILE.gguf`."""
+    if not all(map(find_spec, _EXTRA)):
+        raise UsageError(
+            "the embedded model is not installed; in soloncode's clone, run: pip install '.[local]'"
+        )
+    return Server(name.partition("/")[2], notice)

@@ -1,0 +1,1 @@
+"""The route through litellm, which runs in a worker process of its own."""
