@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 
+from soloncode.display import counted
 from soloncode.reports.inert import code, fenced, prose, quoted
 from soloncode.reports.report import Finding, Report, Run
 from soloncode.text import plain
@@ -50,10 +51,6 @@ def comment(finding: Finding, suggestion: str) -> str:
     if _QUICK_ACTION.search(fix) or "[masked:" in fix:
         return f"{text}\n\n{quoted(fix)}"
     return f"{text}\n\n{fenced(fix, suggestion)}"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 class _Page:

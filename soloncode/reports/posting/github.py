@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
 
+from soloncode.display import counted
 from soloncode.errors import UsageError
 from soloncode.events import Json
-from soloncode.reports.markdown import counted
 from soloncode.reports.posting.hunks import Diff, FileDiff, parse
 from soloncode.reports.posting.rest import Rest, ServiceError
 from soloncode.reports.posting.service import Comment, Draft

@@ -1,11 +1,13 @@
 """Finds the line of a pull request's diff that a finding is about. The services refuse any other line."""
 
+import os
 import re
 from collections.abc import Collection
 from typing import NamedTuple
 
 from soloncode.reports.report import Finding
 from soloncode.workspace.git import git
+from soloncode.workspace.secrets import Secrets
 
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@")
 # The diff as the services show it, whatever this checkout's config and attributes say.
@@ -55,11 +57,13 @@ def parse(patch: str) -> dict[int, Line]:
 
 def from_git(base: str, head: str, paths: Collection[str], root: str) -> Diff:
     """The hunks of these files, from where `head` left `base`. Raises GitError without that history."""
+    secrets = Secrets(os.environ)  # so that git, and whatever its config starts, gets no token
 
     def run(*options: str, only: Collection[str] = ()) -> str:
         settings = ("--literal-pathspecs", "-c", "diff.suppressBlankEmpty=false")
         between = ("--end-of-options", f"{base}...{head}", "--")
-        return git(*settings, *_DIFF, *options, *between, *only, cwd=root).decode(errors="replace")
+        output = git(*settings, *_DIFF, *options, *between, *only, cwd=root, secrets=secrets)
+        return output.decode(errors="replace")
 
     diff = {}
     fields = iter(run("--name-status", "-z").split("\0")[:-1])

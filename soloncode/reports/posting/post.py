@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 
+from soloncode.display import counted
 from soloncode.errors import UsageError
 from soloncode.reports import markdown
 from soloncode.reports.identity import anchor, digest
@@ -60,7 +61,7 @@ def _post_once(
             raise
         notice(f"{error}; the findings go in the summary")
     _write_summary(service, f"{marker} summary -->", markdown.summary(report, inline, markdown.COMMENT_SIZE))
-    total = markdown.counted(len(report.findings), "finding")
+    total = counted(len(report.findings), "finding")
     notice(f"{service.title} has the summary, with {total}; {len(inline):,} on their lines")
 
 
