@@ -7,70 +7,20 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
-from typing import NamedTuple
 
 import pytest
-import yaml
 from harness import ROOT
 from markdown_it import MarkdownIt
 from scripted import bash, error, finish
+from workflow import Runner
 
-ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
 AWKWARD = '--sandbox=off it\'s "$(touch a)" `touch b`\n'
 AWKWARD += "::set-output name=status::x\nEOF\n##[error]x\n```\n<img src=x>"
 
 
-class Job(NamedTuple):
-    code: int
-    outputs: dict
-    summary: str
-    log: str
-
-    def commands(self):
-        """The lines on which the runner would act."""
-        live = re.sub(r"(?ms)^::stop-commands::(\w+)$.*?^::\1::$", "", self.log)
-        return [line for line in live.splitlines() if line.lstrip().startswith("::") or "##[" in line]
-
-
 @pytest.fixture
 def action(solon, tmp_path):
-    temp = tmp_path / "runner"
-    temp.mkdir()
-    (temp / "soloncode-venv").symlink_to(sys.prefix)  # as after an earlier use in the same job
-
-    def run(**given):
-        inputs = {
-            name: given.get(name.replace("-", "_"), spec.get("default"))
-            for name, spec in ACTION["inputs"].items()
-        }
-        files = {name: temp / name for name in ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY", "GITHUB_ENV")}
-        for file in files.values():
-            file.write_text("")
-        env = solon.env | files | {"CI": "true", "RUNNER_TEMP": temp, "GITHUB_ACTION_PATH": ROOT}
-        env |= {name: value for name, value in os.environ.items() if name.startswith("PIP_")}
-
-        def value(text):
-            return re.sub(r"\$\{\{ inputs\.([\w-]+) \}\}", lambda match: inputs[match[1]], text)
-
-        for step in ACTION["runs"]["steps"]:
-            assert "${{" not in step["run"]
-            done = subprocess.run(
-                ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]],
-                cwd=solon.project / value(step.get("working-directory", ".")),
-                env=env | {name: value(text) for name, text in step["env"].items()},
-                capture_output=True,
-                text=True,
-            )
-            assert done.stderr == ""
-        written = files["GITHUB_OUTPUT"].read_text()
-        found = list(re.finditer(r"(?s)([\w-]+)<<(\w+)\n(.*?)\n\2\n", written))
-        assert "".join(match[0] for match in found) == written
-        outputs = {match[1]: match[3] for match in found}
-        assert outputs.keys() == ACTION["outputs"].keys()
-        return Job(done.returncode, outputs, files["GITHUB_STEP_SUMMARY"].read_text(), done.stdout)
-
-    run.venv = temp / "soloncode-venv"
-    return run
+    return Runner(solon, tmp_path)
 
 
 def test_arguments_and_answers_stay_text(solon, model, action):
@@ -97,6 +47,9 @@ def test_a_failed_task_fails_the_step(solon, model, action):
     assert "+the change" in str(model.requests[0]) and "any typo" in str(model.requests[0])
     assert len(job.summary.encode()) < 500_000 and job.outputs["result"].endswith("[cut; see result-file]")
     assert json.loads(Path(job.outputs["result-file"]).read_text())["result"] == "é" * 600_000
+    subprocess.run(
+        [shutil.which("true")], env={"ANSWER": job.outputs["result"]}, check=True
+    )  # a later step can start
 
 
 def test_errors_have_outputs_and_one_annotation(model, action):
@@ -107,6 +60,7 @@ def test_errors_have_outputs_and_one_annotation(model, action):
         ({"command": ""}, 2, "`command` input is empty"),
         ({"command": "hello", "options": "'"}, 2, "`options`"),
         ({"command": "hello", "stdin_file": "absent"}, 2, "absent"),
+        ({"command": "hello", "post": "yes"}, 2, "`post`"),
     ]:
         job = action(**given)
         [annotation] = job.commands()
@@ -121,19 +75,22 @@ def test_the_action_fits_the_published_schema():
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint")
-def test_actionlint_accepts_the_action_and_the_manuals_workflow(solon):
+def test_actionlint_accepts_the_action_and_the_manuals_workflows(solon):
     solon.write("action.yml", (ROOT / "action.yml").read_text())
-    workflow = re.search(r"(?s)```yaml\n(# \.github.*?)```", (ROOT / "docs/ci.md").read_text())[1]
-    solon.write(".github/workflows/review.yml", re.sub(r"\S+/soloncode@\S+", "./", workflow))
+    for page in ("docs/ci.md", "docs/guides/pull-request.md"):
+        [(path, workflow)] = re.findall(r"(?s)```yaml\n# (\.github\S+)\n(.*?)```", (ROOT / page).read_text())
+        solon.write(path, re.sub(r"\S+/soloncode@\S+", "./", workflow))
     done = subprocess.run(["actionlint"], cwd=solon.project, capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, "")
 
 
 @pytest.mark.skipif(not os.environ.get("SOLONCODE_SLOW_TESTS"), reason="installs from the package index")
-def test_the_action_installs_soloncode(model, action):
+def test_the_action_installs_soloncode(solon, model, action):
     action.venv.unlink()
+    solon.write("uv.toml", "a pull request's settings, which uv must not read")
     model.script(finish("hello"))
     assert action(command="say hello").outputs["result"] == "hello"
+    assert "uv = " in (action.venv / "pyvenv.cfg").read_text()
 
 
 @pytest.mark.parametrize(
