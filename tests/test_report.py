@@ -79,6 +79,14 @@ def test_shards_and_batches_merge(solon):
     ]
 
 
+def test_a_missing_shard_is_no_pass():
+    shards = [parse(result(shard=f"{number}/3")) for number in (1, 2, 3)]
+    assert merge(shards).status == "passed"
+    assert "only shard 1 of 3" in markdown.summary(merge(shards[:1]))
+    page = markdown.summary(merge(shards[1:]))
+    assert "soloncode: error" in page and "only 2 of its 3 shards" in page
+
+
 def test_a_pass_says_what_it_rests_on(solon):
     checks = [{"command": "pytest -q", "exit_code": 0}]
     passed = result(evidence="`pytest -q` passed", checks=checks, files_changed=["a.py"], num_turns=2)

@@ -83,6 +83,8 @@ def _facts(report: Report) -> str:
         facts.append(counted(len(report.results), "result"))
     elif (exit_code := report.results[0].exit_code) is not None:
         facts.append(f"exit code {exit_code}")
+    if len(report.results) == 1 and (shard := report.results[0].shard):
+        facts.append(f"only shard {shard[0]} of {shard[1]}")
     if items := [item for result in report.results for item in result.items]:
         facts.append(f"{sum(item.status == 'passed' for item in items):,} of {len(items):,} items passed")
     if report.findings:

@@ -44,6 +44,7 @@ class Run(NamedTuple):
     error: str = ""
     evidence: str = ""
     head: str = ""
+    shard: tuple[int, int] | None = None  # its number, and how many there are
     turns: int = 0
     duration_ms: int = 0
     cost: float | None = None
@@ -92,10 +93,20 @@ class Report(NamedTuple):
 
 def merge(results: list[Run], name: str | None = None) -> Report:
     runs = [run for result in results for run in result.with_items()]
+    runs += _missing_shards(results)
     commands = sorted({f"/{run.command}" for run in runs if run.command})
     # A run that could not start names no command, and must still replace the last review's summary.
     name = name or ", ".join(commands) or "/review"
     return Report(name, results, runs, _each_once(finding for run in runs for finding in run.findings))
+
+
+def _missing_shards(results: list[Run]) -> list[Run]:
+    """A job that died leaves no file for `shard-*.json` to match. One shard alone is a report on that one."""
+    shards = {result.shard for result in results if result.shard}
+    expected = sum({total for _, total in shards})
+    if len(shards) in (0, 1, expected):
+        return []
+    return [Run("error", error=f"only {len(shards)} of its {expected} shards gave a result")]
 
 
 def _each_once(findings: Iterable[Finding]) -> list[Finding]:

@@ -52,6 +52,7 @@ def parse(result: Any) -> Run:
         error=_text(result, "error"),
         evidence=_text(result, "evidence"),
         head=_text(result, "head"),
+        shard=_shard(result),
         turns=_field(result, "num_turns", int) or 0,
         duration_ms=_field(result, "duration_ms", int) or 0,
         cost=_cost(result),
@@ -106,6 +107,11 @@ def _finding(finding: Json) -> Finding:
         in_diff=_field(finding, "in_diff", bool),
         old_line=_field(finding, "old_line", int),
     )
+
+
+def _shard(result: Json) -> tuple[int, int] | None:
+    numbers = re.fullmatch(r"(\d+)/(\d+)", _text(result, "shard"))
+    return (int(numbers[1]), int(numbers[2])) if numbers else None
 
 
 def _cost(result: Json) -> float | None:
