@@ -23,6 +23,8 @@ class UsageError(Failure):
 class NoModel(UsageError):
     """No model is set up, or its key is missing. A dry run does without."""
 
+    cause = "no-model"
+
 
 class ProviderError(Failure):
     """The provider failed, or the model gave nothing usable."""

@@ -45,6 +45,7 @@ class Reply(NamedTuple):
     cost: float | None
     cache_key: str | None = None
     aside: bool = False  # a verdict or a summary, which is no part of the conversation
+    is_summary: bool = False
 
 
 class ToolCall(NamedTuple):

@@ -53,6 +53,7 @@ class Result(NamedTuple):
     skipped: list[Skipped] = []
     base: str | None = None  # the commits that a review compared
     head: str | None = None
+    shard: str | None = None  # the share of the work that this run took, as "2/8"
     item: str | None = None  # in a batch, the file or line that this run was for
     items: list["Result"] = []
 
@@ -64,7 +65,7 @@ class Result(NamedTuple):
     @property
     def was_started(self) -> bool:
         """False for an item that its batch never got to."""
-        return self.command is not None or self.session_id is not None or self.cause == "usage"
+        return self.command is not None or self.session_id is not None or self.exit_code == 2
 
 
 class Outcome(NamedTuple):

@@ -53,6 +53,7 @@ class Settings(NamedTuple):
     verify_retries: Annotated[int, _task(whole(0), "N", "Tries to fix a failed check.")] = 2
     require_check: Annotated[bool, _task(flag, "", "Pass only if a test, build or lint passed.")] = False
     protect: Annotated[Texts, _task(texts, "PATTERN", "Check with these files unchanged.", repeats=True)] = ()
+    require_commit: Annotated[bool, _task(flag, "", "Pass only on a new commit.", option=False)] = False
     fail_if: Annotated[str | None, _task(text, "TEXT", "Fail when this is true.")] = None
     json_schema: Annotated[Any, _task(schema, "FILE|JSON", "The answer is JSON that fits this.")] = None
 

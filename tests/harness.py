@@ -42,7 +42,6 @@ class Solon:
             "TMPDIR": str(temp),
             "LANG": "C.UTF-8",
             "SOLONCODE_DEBUG": "1",
-            "SOLONCODE_LITELLM_IDLE": "0",
             "GIT_CONFIG_NOSYSTEM": "1",
         }
         (self.home / ".gitconfig").write_text("[user]\nname = Test\nemail = test@example.invalid\n")

@@ -230,7 +230,7 @@ def test_json_has_every_field(solon, model):
         "model": "openai/gpt-4o",
         "num_turns": 2,
         "files_changed": ["new.txt"],
-        **dict.fromkeys(("cause", "base", "head", "item")),
+        **dict.fromkeys(("cause", "base", "head", "shard", "item")),
         **{name: [] for name in ("checks", "findings", "skipped", "items")},
     }
 

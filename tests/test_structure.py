@@ -94,7 +94,7 @@ HEAVY = {"litellm", "rich", "jsonschema", "aiohttp", "mcp", "asyncio", "tree_sit
     [
         (["--help"], {"yaml", "subprocess"}),
         (["list"], {"yaml", "subprocess", "ssl"}),
-        (["run", "hi"], {"yaml"}),
+        (["run", "hi"], {"yaml", "ssl", "email", "dataclasses"}),
     ],
 )
 def test_start_up_imports_nothing_heavy(solon, model, argv, also):

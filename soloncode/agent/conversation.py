@@ -5,10 +5,13 @@ from collections.abc import Callable
 
 from soloncode.agent.history import History
 from soloncode.agent.limits import Budget, Turns
+from soloncode.agent.replay import ReplayClient
 from soloncode.errors import LimitError, ProviderError, TooLong
 from soloncode.events import Compacted, Events, Json, Reply, Request
 from soloncode.models.client import Client
 from soloncode.text import block
+
+AnyClient = Client | ReplayClient
 
 _FULL = 0.8  # of the window; the rest is room for the reply
 _TOKENS_IN_AN_IMAGE = 1600
@@ -35,7 +38,7 @@ def _as_text(message: Json) -> str:
 class Conversation:
     def __init__(
         self,
-        client: Client,
+        client: AnyClient,
         history: History,
         system: str,
         tools: list[Json],
@@ -78,7 +81,7 @@ class Conversation:
             return self._client.ask_json(messages, schema) if schema else self._client.ask(messages, [])
 
         reply = self._ask(len(text) // self._client.model.bytes_per_token, send)
-        self._events.emit(reply._replace(aside=True))
+        self._events.emit(reply._replace(aside=True, is_summary=schema is None))
         return reply
 
     def room(self, most: int) -> int:
@@ -87,11 +90,7 @@ class Conversation:
         return min(most, int(model.window * model.bytes_per_token / 2)) if model.window else most
 
     def _ask(self, new_tokens: int, send: Callable[[], Reply]) -> Reply:
-        input_cost = (
-            self._client.model.input_cost(max(new_tokens, 0))
-            if hasattr(self._client.model, "input_cost")
-            else None
-        )
+        input_cost = self._client.model.input_cost(max(new_tokens, 0))
         self._budget.check(input_cost)
         self._events.emit(Request(self._turns.taken, input_cost))
         reply = send()

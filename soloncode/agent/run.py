@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 from soloncode.agent.claim import Judge, declare_finish
 from soloncode.agent.context import Context
-from soloncode.agent.conversation import Conversation
+from soloncode.agent.conversation import AnyClient, Conversation
 from soloncode.agent.evidence.record import Evidence
 from soloncode.agent.history import History
 from soloncode.agent.limits import Budget, Turns, time_limit
 from soloncode.agent.loop import Agent
 from soloncode.agent.permissions import Permissions
+from soloncode.agent.replay import ReplayClient
 from soloncode.agent.task import Task
 from soloncode.agent.tools.offer import built_in_tools
 from soloncode.agent.tools.tool import Tool
@@ -50,7 +51,9 @@ class Brief(NamedTuple):
 
 
 class Run:
-    def __init__(self, context: Context, client: Client, mcp_tools: list[Tool], earlier: list[Event]) -> None:
+    def __init__(
+        self, context: Context, client: AnyClient, mcp_tools: list[Tool], earlier: list[Event]
+    ) -> None:
         self.context = context
         self.client = client
         self.evidence = Evidence(context, earlier)
@@ -69,7 +72,7 @@ class Run:
             return self._work(brief, events, self.client, self.history)
         events, history = events.nested(next(self._agent_numbers), brief.title), History()
         events.listen(history.add)
-        with closing(_connect(task, events)) as client:
+        with closing(_connect(task, events, brief)) as client:
             self._clients.append(client)
             return self._work(brief, events, client, history)
 
@@ -78,7 +81,7 @@ class Run:
         for client in self._clients:
             client.keep()
 
-    def _work(self, brief: Brief, events: Events, client: Client, history: History) -> Outcome:
+    def _work(self, brief: Brief, events: Events, client: AnyClient, history: History) -> Outcome:
         task, settings = self.context.task, self.context.task.settings
         permissions = self.context.permissions.narrowed(brief.allowed_tools, brief.disallowed_tools)
         context = self.context._replace(permissions=permissions, events=events)
@@ -139,6 +142,7 @@ def announce(task: Task, session: journal.Session, model: str, events: Events) -
     kept = {name: getattr(task.settings, name) for name in SPECS if name in task.settings.given}
     kept = {name: value for name, value in kept.items() if SPECS[name].resumed}
     kept |= {"model": model, "args": task.args, "own_text": task.own_text, "resumed": task.resumed}
+    kept |= task.record
     events.listen(session.record)
     events.emit(Start(session.id, task.command, task.input, model, task.project.cwd, time.time(), kept))
 
@@ -149,12 +153,16 @@ def finish_snapshot(snapshot: Snapshot, shell: Shell, events: Events) -> None:
         events.emit(Changed(changed))
 
 
-def _connect(task: Task, events: Events) -> Client:
+def _connect(task: Task, events: Events, brief: Brief | None = None) -> AnyClient:
+    """A client for the main agent, or for the one with this brief."""
     assert task.model, "only a dry run has none"
+    if task.replay:
+        speaker = task.replay.take(brief.title, brief.prompt.text) if brief else task.replay.take(None, "")
+        return ReplayClient(task.model, speaker)
     return Client(task.model, task.fallback, task.settings, events, cache_folder(task.project))
 
 
-def _fit_shell(shell: Shell, task: Task, client: Client, session: journal.Session) -> None:
+def _fit_shell(shell: Shell, task: Task, client: AnyClient, session: journal.Session) -> None:
     """Tells commands about the task, and keeps their output to a quarter of a small context window."""
     first = journal.unfinished(journal.runs(task.project, session.id)) if task.resumed else None
     shell.env["SOLONCODE_STARTED"] = str(int(first.time if first else time.time()))

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from soloncode.agent.replay import Replay
 from soloncode.events import Json
 from soloncode.models.model import Model
 from soloncode.settings import Settings
@@ -23,3 +24,5 @@ class Task(NamedTuple):
     has_stdin: bool = False
     resumed: bool = False
     batch_snapshot: str | None = None  # for an item of a batch: the folder of the snapshot that they share
+    replay: Replay | None = None  # stands in for the model
+    record: Json = {}  # more that `/resume` needs

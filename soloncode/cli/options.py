@@ -36,6 +36,7 @@ OPTIONS = [
     click.Option(["--tether"], type=int, hidden=True),
     click.Option(["--ask-first"], is_flag=True, hidden=True),
     click.Option(["--batch-snapshot"], hidden=True),
+    click.Option(["--replay"], hidden=True),
 ]
 _BY_FLAG = {flag: option for option in OPTIONS for flag in (*option.opts, *option.secondary_opts)}
 
@@ -91,7 +92,7 @@ class CommandLine:
         self._refuse_unknown()
         self._refuse_dropped()
         self._refuse_late_widening()
-        return {name: _parsed(name, value) for name, value in values.items() if name in SPECS}
+        return {name: parse_setting(name, value) for name, value in values.items() if name in SPECS}
 
     def _refuse_unknown(self) -> None:
         if self._unknown:
@@ -122,7 +123,7 @@ class CommandLine:
                 raise UsageError(f"--{spelled(name)} widens access, so put it before the command or prompt")
 
 
-def _parsed(name: str, value: Any) -> Any:
+def parse_setting(name: str, value: Any) -> Any:
     try:
         return SPECS[name].parse(value)
     except ValueError as error:

@@ -54,3 +54,8 @@ def terminal_width(descriptor: int) -> int:
         return os.get_terminal_size(descriptor).columns or 80
     except OSError:  # the terminal has hung up
         return 80
+
+
+def is_terminal(descriptor: int) -> bool:
+    """Whether a line there can be redrawn."""
+    return os.isatty(descriptor) and os.environ.get("TERM") != "dumb"

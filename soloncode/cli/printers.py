@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from soloncode.cli.boundary import complain
-from soloncode.cli.output import err, out
+from soloncode.cli.output import err, is_terminal, out
 from soloncode.cli.progress import Lines
 from soloncode.events import ChildResult, Event, Notice, to_json, unnested
 from soloncode.result import Result
@@ -27,7 +27,7 @@ class Printer:
         verbose = bool(options.get("verbose"))
         if options.get("quiet"):
             self._progress = _only_loud_notices
-        elif os.isatty(2) and os.environ.get("TERM") != "dumb":
+        elif is_terminal(2):
             from soloncode.cli.terminal import Live
 
             live = Live(verbose)

@@ -46,6 +46,7 @@ def perform(
     stdin: str | None = None,
     show_answer: bool = True,
     cwd: str | None = None,
+    change: Any = None,
 ) -> Result:
     """A hook gives `defaults` for the options, and its input as `stdin`."""
     secrets, values = load_secrets(), {**(defaults or {}), **line.values(leniently=True)}
@@ -67,6 +68,8 @@ def perform(
             stdin=stdin,
             from_web=values["from_web"],
             batch_snapshot=values.get("batch_snapshot"),
+            replay=values.get("replay"),
+            change=change,
         )
         from soloncode.runs.execute import run  # Tab completion and --help come through this module too
     except BaseException as error:

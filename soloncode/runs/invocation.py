@@ -14,6 +14,8 @@ class Invocation(NamedTuple):
     stdin: str | None = None  # given in place of the process's own stdin
     from_web: bool = False
     batch_snapshot: str | None = None  # set for an item of a batch
+    replay: str | None = None  # a file of recorded replies, which stand in for the model
+    change: Any = None  # what a hook is about; `stdin` is the same as text
 
     @property
     def text(self) -> str:

@@ -8,6 +8,7 @@ from soloncode.agent.instructions import project_text
 from soloncode.agent.limits import time_limit
 from soloncode.agent.permissions import Permissions
 from soloncode.agent.prompt import system_prompt
+from soloncode.agent.replay import Replay
 from soloncode.agent.schema import Schema
 from soloncode.agent.task import Task
 from soloncode.commands.registry import MarkdownCommand
@@ -40,7 +41,7 @@ def plan_task(
     if command:
         _check_its_reach(command, settings, options, Permissions((), forbidden, project.root), policy)
     settings = _with_schema_text(settings, command, options, policy)
-    task = new_task(project, settings, policy, events)._replace(
+    task = new_task(project, settings, policy, events, invocation.replay)._replace(
         command=command.name if command else None,
         input=invocation.text,
         args=args,
@@ -57,7 +58,9 @@ def policy_for(project: Project, settings: Settings) -> Policy:
     return Policy(project, settings, stored(project, "spill"))
 
 
-def new_task(project: Project, settings: Settings, policy: Policy, events: Events) -> Task:
+def new_task(
+    project: Project, settings: Settings, policy: Policy, events: Events, replies: str | None = None
+) -> Task:
     """A task with no input yet, once its settings have proved usable."""
     began = time.monotonic()
     Permissions(settings.allowed_tools, settings.disallowed_tools, project.root)  # refuses a broken list
@@ -68,11 +71,16 @@ def new_task(project: Project, settings: Settings, policy: Policy, events: Event
 
         servers(settings.mcp_config)
     schema = None if settings.json_schema is None else Schema(settings.json_schema).json
+    replay, fallback = Replay(replies) if replies else None, None
+    model = replay.model if replay else _model(settings.model, settings, events, settings.model_from_file)
+    if settings.fallback_model and not replay:
+        fallback = _model(settings.fallback_model, settings, events)
     return Task(
         project=project,
         settings=settings,
-        model=_model(settings.model, settings, events, settings.model_from_file),
-        fallback=_model(settings.fallback_model, settings, events) if settings.fallback_model else None,
+        model=model,
+        fallback=fallback,
+        replay=replay,
         schema=schema,
         system_prompt=system_prompt(project, settings, policy, schema),
         began=began,

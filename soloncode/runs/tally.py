@@ -18,6 +18,7 @@ class Tally:
         self._began = time.monotonic()
         self._model: str | None = None
         self._session_id: str | None = None
+        self._shard: str | None = None
         self._has_asked = False
         self._turns = 0
         self._usage = {"input_tokens": 0, "output_tokens": 0, "cached_tokens": 0}
@@ -31,6 +32,7 @@ class Tally:
         match event := unnested(event):
             case Start():
                 self.command, self._model, self._session_id = event.command, event.model, event.session_id
+                self._shard = event.settings.get("shard")
             case Request():
                 self._has_asked = True
             case Reply():
@@ -69,6 +71,7 @@ class Tally:
             skipped=self._review.skipped,
             base=self._review.base,
             head=self._review.head,
+            shard=self._shard,
             items=[self._items[number] for number in sorted(self._items)],
         )
 
