@@ -71,12 +71,21 @@ def test_shards_and_batches_merge(solon):
     page = printed(
         solon, "markdown", batch, result(shared, total_cost_usd=0.125, skipped=[lock]), result(shared)
     )
-    assert "soloncode: failed" in page and "3 results, 1 of 2 items passed" in page and "cost $0.6250" in page
+    assert (
+        "soloncode: failed" in page
+        and "3 results, 1 of 2 items passed" in page
+        and "cost at least $0.6250" in page
+    )
     assert re.findall(r"(?m)^- .*", page) == [
         "- **critical** `a.py:1`: It breaks.",
         "- **warning** `b.py:2`: Twice.",
         "- `uv.lock`: lock file",
     ]
+
+
+def test_no_cost_is_claimed_that_the_results_do_not_give():
+    assert "cost unknown" in markdown.summary(merge([parse(result())]))
+    assert "cost $0.0000" in markdown.summary(merge([parse(result(num_turns=0))]))
 
 
 def test_a_missing_shard_is_no_pass():

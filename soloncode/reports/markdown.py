@@ -91,7 +91,7 @@ def _facts(report: Report) -> str:
         counts = Counter(finding.severity for finding in report.findings)
         by_severity = ", ".join(f"{severity}: {count:,}" for severity, count in counts.items())
         facts.append(f"{counted(len(report.findings), 'finding')} ({by_severity})")
-    if turns := sum(result.turns for result in report.results):
+    if turns := sum(result.turns or 0 for result in report.results):
         seconds = sum(result.duration_ms for result in report.results) / 1000
         facts += [counted(turns, "turn"), f"{seconds:.1f} s"]
     return ", ".join([*facts, _cost(report)])
@@ -99,7 +99,7 @@ def _facts(report: Report) -> str:
 
 def _cost(report: Report) -> str:
     total = sum(result.cost or 0 for result in report.results)
-    unpriced = any(result.cost is None and result.turns for result in report.results)
+    unpriced = any(result.cost is None and result.turns != 0 for result in report.results)
     if not unpriced:
         return f"cost ${total:.4f}"
     return f"cost at least ${total:.4f}" if total else "cost unknown"

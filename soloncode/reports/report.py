@@ -45,7 +45,7 @@ class Run(NamedTuple):
     evidence: str = ""
     head: str = ""
     shard: tuple[int, int] | None = None  # its number, and how many there are
-    turns: int = 0
+    turns: int | None = None
     duration_ms: int = 0
     cost: float | None = None
     findings: tuple[Finding, ...] = ()

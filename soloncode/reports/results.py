@@ -53,7 +53,7 @@ def parse(result: Any) -> Run:
         evidence=_text(result, "evidence"),
         head=_text(result, "head"),
         shard=_shard(result),
-        turns=_field(result, "num_turns", int) or 0,
+        turns=_field(result, "num_turns", int),
         duration_ms=_field(result, "duration_ms", int) or 0,
         cost=_cost(result),
         findings=findings,
