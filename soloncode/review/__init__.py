@@ -1,0 +1,1 @@
+"""Reviews: the change, its parts, the rules for them, and the findings."""
