@@ -5,7 +5,8 @@ from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from soloncode.workspace.git import GitError, git
+from soloncode.review.repository import Repository
+from soloncode.workspace.git import GitError
 from soloncode.workspace.secrets import Secrets
 
 _DEEPER = ("--depth=50", "--depth=1000", "--unshallow")
@@ -13,51 +14,52 @@ _DEEPER = ("--depth=50", "--depth=1000", "--unshallow")
 
 class Checkout:
     def __init__(self, root: str, token: str = "") -> None:
-        self._root, self._token = root, token
-        self._secrets = Secrets(os.environ)
+        self._git = Repository(root, root, Secrets(os.environ))
+        self._token = token
 
     def fetch_base(self, branch: str, head: str) -> str:
         """Fetches a pull request's base branch, back to where the change left it, and names its ref."""
         ref = f"refs/remotes/origin/{branch}"
         refspec = f"+refs/heads/{branch}:{ref}"
-        if not self._is_shallow():
-            if not self._succeeds("rev-parse", "--verify", ref):
+        if not self._git.is_shallow():
+            if not self._git.commit(ref):
                 self._fetch("--no-tags", "origin", refspec)
             return ref
-        cut_off = self._git("rev-list", "--max-parents=0", "HEAD").split()
+        cut_off = self._git.text("rev-list", "--max-parents=0", "HEAD").split()
         for depth in _DEEPER:
             self._fetch("--no-tags", depth, "origin", refspec, *cut_off)
             # HEAD is mostly a trial merge, while comments go on the diff of the pull request's own head.
             ends = ["HEAD", head] if self.holds(head) else ["HEAD"]
-            if not self._is_shallow() or all(self._succeeds("merge-base", ref, end) for end in ends):
+            if not self._git.is_shallow() or all(self._git.answer("merge-base", ref, end) for end in ends):
                 break
         return ref
 
     def fetch_everything(self) -> None:
         """For a ref that may be any branch, tag or commit."""
-        if self._is_shallow():
+        if self._git.is_shallow():
             self._fetch("--unshallow", "--tags", "origin", "+refs/heads/*:refs/remotes/origin/*")
 
     def holds(self, commit: str) -> bool:
-        return self._succeeds("merge-base", "--is-ancestor", commit, "HEAD")
+        found = self._git.commit(commit)
+        return found is not None and self._git.answer("merge-base", found, "HEAD") == found
 
     @contextmanager
     def without_stored_token(self) -> Iterator[None]:
         """Unless told not to, actions/checkout leaves the token in git's config, for a model to read."""
         stored = self._stored_logins()
         for file, key in {(file, key) for file, key, _ in stored}:
-            self._git("config", "--file", file, "--unset-all", key)
+            self._git.text("config", "--file", file, "--unset-all", key)
         try:
             yield
         finally:
             for file, key, value in stored:
-                self._git("config", "--file", file, "--add", key, value)
+                self._git.text("config", "--file", file, "--add", key, value)
 
     def _stored_logins(self) -> list[tuple[str, str, str]]:
         """The file, key and value of each."""
         where = ("--local", "--includes", "--show-origin", "--null")
         try:
-            fields = self._git("config", *where, "--get-regexp", r"^http\..*extraheader$").split("\0")
+            fields = self._git.text("config", *where, "--get-regexp", r"^http\..*extraheader$").split("\0")
         except GitError:  # there is none
             return []
         logins = []
@@ -76,17 +78,4 @@ class Checkout:
             env["GIT_CONFIG_COUNT"] = str(number + 1)
             env[f"GIT_CONFIG_KEY_{number}"] = f"http.{server}/.extraheader"
             env[f"GIT_CONFIG_VALUE_{number}"] = f"Authorization: basic {login}"
-        self._git("fetch", "--quiet", "--no-recurse-submodules", *args, env=env)
-
-    def _is_shallow(self) -> bool:
-        return self._git("rev-parse", "--is-shallow-repository").strip() == "true"
-
-    def _succeeds(self, *args: str) -> bool:
-        try:
-            self._git(*args)
-        except GitError:
-            return False
-        return True
-
-    def _git(self, *args: str, env: dict[str, str] | None = None) -> str:
-        return os.fsdecode(git(*args, cwd=self._root, secrets=self._secrets, env=env))
+        self._git._replace(env=env).text("fetch", "--quiet", "--no-recurse-submodules", *args)

@@ -11,10 +11,12 @@ from runner import Setup, set_outputs
 
 from soloncode.commands.lookup import lookup, words_of
 from soloncode.commands.registry import MarkdownCommand
+from soloncode.config import load_secrets
 from soloncode.errors import UsageError
 from soloncode.events import Json
 from soloncode.reports.identity import digest
 from soloncode.reports.posting.github import pull_request
+from soloncode.review.commands_from import with_commands_from
 from soloncode.workspace.git import GitError
 from soloncode.workspace.project import Project, find_project, home
 
@@ -59,7 +61,10 @@ def fetch_base(checkout: Checkout, pull: Json) -> str | None:
 
 
 def is_review(project: Project, ref: str | None) -> bool:
+    """Asks the command as the run will find it, or a pull request could turn its own review off."""
     try:
+        if ref:
+            project = with_commands_from(project, ref, load_secrets(), notice=lambda text: None)
         command = lookup([given("command")], project, strict=True, from_web=False).command
     except UsageError:
         return False  # the run will report it

@@ -8,7 +8,7 @@ from functools import cached_property
 from soloncode.display import counted
 from soloncode.errors import UsageError
 from soloncode.events import Json
-from soloncode.reports.posting.hunks import Diff, FileDiff, parse
+from soloncode.reports.posting.hunks import Diff, from_listing
 from soloncode.reports.posting.rest import Rest, ServiceError
 from soloncode.reports.posting.service import Comment, Draft
 
@@ -55,7 +55,7 @@ class GitHub:
 
     def listed_diff(self, paths: Collection[str]) -> Diff:
         return {
-            path: FileDiff(file.get("previous_filename") or path, parse(file.get("patch") or ""))
+            path: from_listing(file.get("previous_filename") or path, file.get("patch"))
             for file in self._rest.each(f"{self._pull}/files")
             if (path := file["filename"]) in paths
         }

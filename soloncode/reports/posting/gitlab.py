@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from soloncode.errors import UsageError
 from soloncode.events import Json
-from soloncode.reports.posting.hunks import Diff, FileDiff, parse
+from soloncode.reports.posting.hunks import Diff, from_listing
 from soloncode.reports.posting.rest import Rest, ServiceError
 from soloncode.reports.posting.service import Comment, Draft
 
@@ -35,7 +35,7 @@ class GitLab:
     def listed_diff(self, paths: Collection[str]) -> Diff:
         files = self._rest.each(f"{self._request}/diffs", per_page=30)  # more makes some versions fail
         return {
-            file["new_path"]: FileDiff(file["old_path"], parse(file.get("diff") or ""))
+            file["new_path"]: from_listing(file["old_path"], file.get("diff"))
             for file in files
             if file["new_path"] in paths
         }

@@ -20,7 +20,6 @@ from soloncode.reports.posting.hunks import Diff, Placed
 from soloncode.reports.posting.rest import ServiceError
 from soloncode.reports.posting.service import Comment, Draft, Service
 from soloncode.reports.report import Finding, Report
-from soloncode.workspace.git import GitError
 
 MOST_COMMENTS = 50  # GitLab takes each in a request of its own, and gitlab.com allows 60 a minute
 _PAUSES = (1, 4)  # seconds before the second and the third try
@@ -96,7 +95,7 @@ def _diffs(report: Report, root: str, service: Service) -> Iterator[Diff]:
     """The pull request's hunks, from the best source first: the services list only so much."""
     paths = {finding.path for finding in report.findings}
     if service.base:
-        with suppress(GitError):
+        with suppress(UsageError):
             yield hunks.from_git(service.base, service.head, paths, root)
     try:
         yield service.listed_diff(paths)
