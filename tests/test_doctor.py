@@ -1,6 +1,7 @@
 import sys
 
-from scripted import error, say
+import pytest
+from scripted import bash, error, finish, say
 
 
 def states(done):
@@ -15,6 +16,26 @@ def test_all_is_well(solon, model):
     assert (done.returncode, states(done)) == (0, dict.fromkeys(names, "ok"))
     assert len(model.requests) == 1
     assert solon.env["OPENAI_API_KEY"] not in done.stdout
+
+
+@pytest.mark.parametrize("name", ["gpt-4o", "gpt-6.2-sol", "claude-sonnet-5-5"])
+def test_its_request_is_a_real_runs_first_one_and_nothing_is_run(solon, model, name):
+    solon.env |= {"SOLONCODE_MODEL": name, "ANTHROPIC_BASE_URL": model.root, "ANTHROPIC_API_KEY": "key"}
+    model.script(bash("touch ran"), finish())
+    assert states(solon("doctor"))["endpoint"] == "ok"
+    assert not (solon.project / "ran").exists() and not list(solon.state.rglob("*.jsonl"))
+    solon.json("Finish with the word OK.")
+    assert model.requests[0] == model.requests[1] and model.paths[0] == model.paths[1]
+
+
+def test_a_retired_model_is_noted_and_a_password_in_its_address_is_not_shown(solon, model):
+    url = model.url.replace("://", "://me:hunter2@")
+    model.script(finish())
+    done = solon(
+        "doctor", "--model", "deepseek-chat", env={"DEEPSEEK_API_KEY": "k", "DEEPSEEK_API_BASE": url}
+    )
+    assert (states(done)["model"], states(done)["endpoint"]) == ("note", "ok")
+    assert "successor" in done.stdout and model.url in done.stdout and "hunter2" not in done.stdout
 
 
 def test_no_model_names_the_ways_to_get_one(solon):

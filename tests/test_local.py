@@ -9,13 +9,20 @@ import sys
 import threading
 import urllib.error
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
 from harness import ROOT, alive, wait_for
 
+from soloncode.events import Events
 from soloncode.models import local
+from soloncode.models.choose import choose
+from soloncode.models.client import Client
+from soloncode.models.model import Model
+from soloncode.settings import Settings
 
 pytest.importorskip("xllamacpp")
 
@@ -79,6 +86,7 @@ def hub(solon, tiny, monkeypatch):
         server.open.set()
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         env = {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HOME": str(solon.home / "hf")}
+        env["SOLONCODE_HOME"] = str(solon.state)
         solon.env |= env
         for name, value in env.items():
             monkeypatch.setenv(name, value)
@@ -158,6 +166,46 @@ def test_a_download_ends_with_the_run_and_the_next_run_recovers(solon, hub, numb
     assert not list(solon.home.rglob("*.gguf"))
     hub.open.set()
     assert solon.json(*ASK[1:], "local", "Hi")["usage"]["output_tokens"] > 0
+
+
+@pytest.mark.parametrize(("target", "wire"), [("anthropic/tiny", "messages"), ("openai/tiny", "responses")])
+def test_llama_cpp_takes_our_other_wires_and_we_read_its_calls(hub, target, wire):
+    """Once a call is begun for it, llama.cpp's grammar makes even this model complete it."""
+    begun = {"role": "assistant", "content": '<tool_call>\n{"name": "'}
+    schema = {"type": "object", "properties": {"status": {"enum": ["failed"]}}, "required": ["status"]}
+    tools = [
+        {"type": "function", "function": {"name": "finish", "description": "End.", "parameters": schema}}
+    ]
+    params = {"tool_choice": {"type": "any"} if wire == "messages" else "required", "max_tokens": 200}
+    messages = [{"role": "system", "content": "Work."}, {"role": "user", "content": "Hi"}]
+    with closing(local.serve("local", lambda _: None)) as server:
+        model = Model(target, target, target.partition("/")[0], "direct", wire, free=True)
+        model = model._replace(base_url=server.base_url, key=server.key, params=params | {"temperature": 0})
+        with closing(Client(model, None, Settings(retry_time=0.1), Events(str), "")) as client:
+            first = client.ask([*messages, begun], tools)
+            [call, *_] = first.message["tool_calls"]
+            result = {"role": "tool", "tool_call_id": call["id"], "content": "Once more."}
+            second = client.ask([*messages, first.message, result, begun], tools)
+    assert json.loads(call["function"]["arguments"]) == {"status": "failed"}
+    assert 0 < first.usage["input_tokens"] < second.usage["input_tokens"]
+
+
+def test_the_clients_of_one_process_share_one_server(hub, monkeypatch):
+    started = []
+
+    def serve(*args):
+        started.append(local.serve(*args))
+        return started[-1]
+
+    def ask(_):
+        with closing(Client(choose("local"), None, Settings(), Events(str), "")) as client:
+            return client.ask([{"role": "user", "content": "Hi"}], []).stop
+
+    monkeypatch.setattr("soloncode.models.local.transport.serve", serve)
+    with ThreadPoolExecutor(3) as threads:
+        assert list(threads.map(ask, range(3))) == ["stop"] * 3
+    [server] = started
+    server.close()
 
 
 def test_other_models_come_from_a_path_or_the_hub(solon, hub):

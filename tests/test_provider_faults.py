@@ -74,6 +74,7 @@ PASSING = {
 LASTING = {
     "400": (error(400, "bad parameter"), "bad parameter"),
     "401": (error(401), "OPENAI_API_KEY"),
+    "Gemini's bad key": (error(400, details=[{"reason": "API_KEY_INVALID"}]), "OPENAI_API_KEY"),
     "402": (error(402), "credit"),
     "403": (error(403), "HTTP 403"),
     "404": (error(404), "HTTP 404"),

@@ -238,6 +238,12 @@ def test_responses_gets_loose_tools_its_reasoning_and_each_phase_and_stores_noth
     assert called["call_id"] == output["call_id"] and "hi" in output["output"]
 
 
+def test_a_model_that_may_not_reason_is_not_asked_for_its_reasoning(solon, server):
+    server.script(finish())
+    solon.json("--model", "openai/responses/ft:gpt-4o:acme::1", "hi")
+    assert last_parts(server.paths) == ["responses"] and "include" not in server.requests[0]
+
+
 def test_commentary_is_no_answer(solon, server):
     def message(phase, text):
         return {"type": "message", "phase": phase, "content": [{"type": "output_text", "text": text}]}

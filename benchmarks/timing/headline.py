@@ -7,23 +7,31 @@ from functools import partial
 
 from scripted import call, say
 
-from soloncode.workspace import process
+from soloncode.models.litellm.transport import OFFLINE
 from timing.bench import ANSWER, Place
 from timing.table import Goal, Row, within
 
-MODEL = "anthropic/claude-sonnet-4-5"
-OFFLINE = {"LITELLM_LOCAL_MODEL_COST_MAP": "True"}  # else litellm fetches its price table at import
-BARE = f"""
+KEY = "sk-dummy-0123456789abcdef"
+RELAYED = "anthropic/claude-sonnet-5-5"
+BARE_LITELLM = f"""
 import litellm
-for chunk in litellm.completion({MODEL!r}, [{{"role": "user", "content": "x"}}], stream=True):
+for chunk in litellm.completion({RELAYED!r}, [{{"role": "user", "content": "x"}}], stream=True):
     print(chunk.choices[0].delta.content or "", end="")
 """
+# How many shell calls the model makes, and how many times as fast as Claude Code we want to be.
+TASKS = {"no shell call": (0, 2.2), "one shell call": (1, 2.2), "ten shell calls": (10, 3)}
 
 
 class Anthropic(Place):
+    """Has only a key, so it runs the provider's default model."""
+
     def provider(self):
-        key = "sk-dummy-0123456789abcdef"
-        return {"ANTHROPIC_BASE_URL": self.model.root, "ANTHROPIC_API_KEY": key, "SOLONCODE_MODEL": MODEL}
+        return {"ANTHROPIC_BASE_URL": self.model.root, "ANTHROPIC_API_KEY": KEY}
+
+
+class OpenAI(Place):
+    def provider(self):
+        return {"OPENAI_BASE_URL": self.model.url, "OPENAI_API_KEY": KEY}
 
 
 class Claude(Anthropic):
@@ -58,46 +66,47 @@ def _prompt_tokens(place):
     return len(encode(model="gpt-4", text=system + json.dumps(request["tools"], separators=(",", ":"))))
 
 
-def direct(bench):
-    """The direct route.
+def peers(bench):
+    """Beside Claude Code.
 
-    Both run `.claude/commands/hello.md` in a git project; our sandbox, journal and snapshot are on.
-    Memory is the largest process in ten shell turns. Tokens are the system prompt and the tools as
-    compact JSON, counted with cl100k_base.
+    Both run `.claude/commands/hello.md` in a git project, over plain HTTP; our sandbox, journal and snapshot
+    are on. Chat completions is `gpt-4o`; Messages and Responses are each provider's default model. Memory is
+    the largest process in ten shell calls. Tokens are the system prompt and the tools as compact JSON,
+    counted with cl100k_base.
     """
-    ours, (claude, name) = bench.place(), _claude(bench)
-    for measure, options, goal, unit in (
-        ("One turn", {}, 0.5, "ms"),
-        ("10 shell turns", {"shell": 10}, 0.4, "ms"),
-        ("Peak memory", {"shell": 10, "peak": True}, 0.25, "MB"),
-    ):
-        us, them = bench.medians(partial(ours.task, **options), partial(claude.task, **options))
-        yield Row(measure, us, name, them, within(goal), unit)
-    goal = Goal("under 700, and 1/15", ratio=1 / 15, value=700)
-    yield Row("Prompt and tools", _prompt_tokens(ours), name, _prompt_tokens(claude), goal, "tokens")
+    chat, messages, responses = bench.place(), bench.place(Anthropic), bench.place(OpenAI)
+    claude, name = _claude(bench)
+    for task, (shell, speed) in TASKS.items():
+        cases = (partial(place.task, shell=shell) for place in (chat, messages, responses, claude))
+        on_chat, on_messages, on_responses, theirs = bench.medians(*cases)
+        goal = Goal(f"{speed:g} times as fast", ratio=1 / speed)
+        yield Row(f"Chat completions, {task}", on_chat, name, theirs, goal)
+        yield Row(f"Messages, {task}", on_messages, name, theirs, goal)
+        yield Row(f"Responses, {task}", on_responses, "chat completions", on_chat, within(1.1))
+    ours, theirs = bench.medians(*(partial(place.task, shell=10, peak=True) for place in (messages, claude)))
+    yield Row("Peak memory", ours, name, theirs, within(0.25), "MB")
+    goal = Goal("under 550", value=550)
+    yield Row("Prompt and tools", _prompt_tokens(chat), name, _prompt_tokens(claude), goal, "tokens")
 
 
 def litellm(bench):
     """The litellm route.
 
-    Both speak Anthropic's wire format. A warm run finds litellm loaded in the helper process that an
-    earlier run left, whose memory is not in any figure here; a cold run has to start that process.
+    An alias sends Anthropic's default model through litellm, which each run loads anew.
     """
-    ours, (claude, name) = bench.place(Anthropic), _claude(bench)
-    for measure, shell, goal in (("Warm, one turn", 0, within(1)), ("Warm, 10 shell turns", 10, within(1))):
-        us, them = bench.medians(partial(ours.task, shell=shell), partial(claude.task, shell=shell))
-        yield Row(measure, us, name, them, goal)
-
-    def cold():
-        process.end_all()
-        took = ours.task()
-        process.end_all()
-        return took
+    ours = bench.place(Anthropic)
+    ours.config(
+        f'model = "relayed"\nmax-turns = 501\n[models.relayed]\nmodel = "{RELAYED}"\nroute = "litellm"'
+    )
 
     def bare():
         ours.play(say(ANSWER))
-        return ours.timed([sys.executable, "-c", BARE], ANSWER, env=OFFLINE)
+        return ours.timed([sys.executable, "-c", BARE_LITELLM], ANSWER, env=OFFLINE)
 
-    us, library, them = bench.medians(cold, bare, claude.task)
-    yield Row("Cold, one turn", us, "`import litellm` and one call", library, within(1.1))
-    yield Row("Cold, one turn", us, name, them)
+    one, library = bench.medians(ours.task, bare)
+    yield Row("One turn", one, "`import litellm` and one call", library, within(1.1))
+    few, many = ours.task(shell=50), ours.task(shell=500)  # once each, since they take so long
+    yield Row("500 shell calls, one run", many, "50 shell calls", few, within(10))
+
+
+direct = peers

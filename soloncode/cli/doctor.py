@@ -1,22 +1,27 @@
 """`soloncode doctor`: tries each thing that a run needs, and names the fix for what does not work."""
 
 import os
+import re
 import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from typing import TYPE_CHECKING
 
 import click
 
 from soloncode.cli.output import color, out
 from soloncode.config import load_secrets, resolve
 from soloncode.errors import Failure, Interrupted, ToolError
-from soloncode.events import Events
 from soloncode.settings import Settings
-from soloncode.state.store import cache_folder, project_folder, spill_folder, stored
+from soloncode.state.store import project_folder, spill_folder, stored
 from soloncode.text import plain
 from soloncode.workspace.project import Project, find_project, home
 
+if TYPE_CHECKING:
+    from soloncode.models.model import Model
+
+_APIS = {"chat": "chat completions", "messages": "the Messages API", "responses": "the Responses API"}
 _COLORS = {"ok": "green", "note": "yellow", "FAIL": "red"}
 _STARTUP_FILES = {
     "bash": ("~/.bashrc", "~/.bash_profile", "~/.local/share/bash-completion/completions/soloncode"),
@@ -29,7 +34,7 @@ Finding = tuple[str, str]  # a state from _COLORS, and what to say
 @click.command("doctor")
 @click.option("--model", metavar="NAME", help="Check this model instead of the active one.")
 def command(model: str | None) -> int:
-    """Check the model, key, endpoint, sandbox and completion. Sends the model one tiny request.
+    """Check the model, key, endpoint, sandbox and completion. Sends the model one small request.
 
     Exits 1 if a check fails.
     """
@@ -73,29 +78,38 @@ def _failed(failure: BaseException) -> Finding:
 
 def _model(project: Project, settings: Settings) -> Iterator[tuple[str, Finding]]:
     from soloncode.models.choose import choose
-    from soloncode.models.client import Client
+    from soloncode.runs.trial import try_model
 
     step = "model"
     try:
         model = choose(settings.model, settings.model_from_file)
-        price = "" if model.priced else "; its price is unknown, so no budget applies"
-        yield (
-            "model",
-            ("ok", model.name + ("" if model.name == model.target else f" ({model.target})") + price),
-        )
+        yield step, _describe(model, settings)
         yield "key", ("ok", f"from {model.key_env or 'the config'}" if model.key else "none is given")
         step = "endpoint"
         if model.route == "local":
             yield step, ("note", "not tried, since that may download the model; try: soloncode run hello")
             return
-        quick = settings._replace(retry_time=1, stall_time=60, cache=False)
-        with closing(
-            Client(model, None, quick, Events(load_secrets().mask), cache_folder(project))
-        ) as client:
-            client.ask([{"role": "user", "content": "Reply with the word OK."}], [])
-        yield step, ("ok", f"{model.base_url or model.provider} answers")
+        model = try_model(model, project, settings, load_secrets())
+        way = "litellm" if model.route == "litellm" else _APIS[model.wire]
+        yield step, ("ok", f"{_address(model)} answers a task's first request, through {way}")
     except Failure as failure:
         yield step, _failed(failure)
+
+
+def _describe(model: "Model", settings: Settings) -> Finding:
+    from soloncode.models.catalog import retirement
+
+    text = model.name if model.name == model.target else f"{model.name} ({model.target})"
+    if not model.priced:
+        text += f"; its price is unknown, so a run stops at {settings.max_unpriced_tokens:,} tokens"
+    if retired := retirement(model.listing):
+        return "note", f"{text}; it was {retired}"
+    return "ok", text
+
+
+def _address(model: "Model") -> str:
+    """Without the password or the query, which may hold a key."""
+    return re.sub(r"(?<=://)[^/]*@|\?.*", "", model.base_url or model.provider)
 
 
 def _sandbox(project: Project, settings: Settings) -> Finding:

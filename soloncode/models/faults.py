@@ -93,6 +93,8 @@ def from_response(status: int, body: str, headers: Mapping[str, str]) -> Fault:
     text = f"HTTP {status}: {describe(body)}"
     if status == 413 or (status != 429 and re.search(_TOO_LONG, body, re.IGNORECASE)):
         return Overflow(text, retry=False)
+    if "API_KEY_INVALID" in body:  # which Gemini sends with a 400
+        status = 401
     if status in (401, 402, 403) or re.search(_NO_CREDIT, body):
         return Refused(text, retry=False, status=status)
     if status == 400 and re.search(_BAD_THINKING, body):

@@ -93,7 +93,7 @@ class Connection:
     def _open(self) -> socket:
         try:
             sock = open_socket(self._url, self._proxy)
-        except (OSError, UnicodeError) as error:
+        except OSError as error:
             place = f"{self._host} through the proxy {host_of(self._proxy)}" if self._proxy else self._host
             # An address that has never answered is probably wrong; one that has may be back soon.
             may_return = bool(self._last_heard) and not isinstance(error, ConnectionRefusedError)

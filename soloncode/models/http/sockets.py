@@ -61,7 +61,8 @@ def basic_login(header: str, url: SplitResult) -> dict[str, str]:
 
 def _connect(url: SplitResult) -> socket.socket:
     port = url.port or (443 if url.scheme == "https" else 80)
-    sock = socket.create_connection((url.hostname, port), CONNECT_TIME)
+    host = (url.hostname or "").encode()  # as text, it would load the IDNA codec
+    sock = socket.create_connection((host, port), CONNECT_TIME)  # type: ignore[arg-type]
     sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return sock
 
@@ -75,7 +76,7 @@ def _connect_securely(
             headers = {"Host": server} | basic_login("Proxy-Authorization", proxy)
             if (status := exchange(sock, f"CONNECT {server}", headers).status) != 200:
                 raise OSError(f"the proxy answered HTTP {status}")
-        return context.wrap_socket(sock, server_hostname=url.hostname)
+        return context.wrap_socket(sock, server_hostname=(url.hostname or "").encode())
 
 
 @cache

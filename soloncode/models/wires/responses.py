@@ -7,7 +7,7 @@ from soloncode.models.request import FINISH, Request, data_url
 
 def body(model: Model, request: Request) -> Json:
     body: Json = {"model": model.bare_name, "stream": True, "store": False}
-    if model.listing.get("supports_reasoning") or "mode" not in model.listing:
+    if model.listing.get("supports_reasoning"):  # a model that does not reason refuses this
         body["include"] = ["reasoning.encrypted_content"]
     body |= _renamed(model.params)
     # Unless told otherwise, this API makes a schema strict, and so every optional parameter required.
