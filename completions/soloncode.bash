@@ -10,6 +10,7 @@ _soloncode_rows() {
         'new' 'Start a new command file.' \
         'init' 'Copy the bundled commands into this project.' \
         'completion' 'Print the Tab completion script for a shell.' \
+        'test' 'Run the cases that test your commands.' \
         'hook' 'Run a command from a git hook.' \
         'report' 'Merge results, and print or post their findings.' \
         'log' 'List this project'\''s runs, or show one.' \
@@ -58,10 +59,10 @@ _soloncode_rows() {
         'text' '' \
         'json' '' \
         'stream-json' '' ;; esac
-    case $1 in '=sandbox|') printf '%s\t%s\n' \
+    case $1 in '=sandbox|' | '=sandbox|') printf '%s\t%s\n' \
         'on' '' \
         'off' '' ;; esac
-    case $1 in '=network|') printf '%s\t%s\n' \
+    case $1 in '=network|' | '=network|') printf '%s\t%s\n' \
         'limited' '' \
         'open' '' \
         'off' '' ;; esac
@@ -103,6 +104,26 @@ _soloncode_rows() {
         'bash' '' \
         'zsh' '' \
         'fish' '' ;; esac
+    case $1 in 'test'*'|-') printf '%s\t%s\n' \
+        '--retry-time' 'How long to retry a provider. [120]' \
+        '--jobs' 'Items or parts at once. [8]' \
+        '--max-turns' 'Most model calls. [100]' \
+        '--timeout' 'Most time; also 5m, 2h. [1800]' \
+        '--max-budget-usd' 'Most money. [5]' \
+        '--sandbox' 'Confine the task'\''s processes.' \
+        '--network' 'What may go online.' \
+        '--allow-host' 'Also reach this host.' \
+        '--add-dir' 'Also open this folder.' \
+        '--pass-env' 'Let this secret through.' \
+        '--mcp-config' 'MCP servers to use.' \
+        '--model' 'Repeat it to compare models.' \
+        '--runs' 'Runs of each case. [1]' \
+        '--min-pass' 'How many of a case'\''s runs must pass; else all.' \
+        '--record' 'Save the model'\''s replies beside each case.' \
+        '--replay' 'Play the saved replies, with no model.' \
+        '--junit' 'Also write JUnit XML.' \
+        '--json' 'Print one JSON object.' \
+        '--help' 'Show the help and exit.' ;; esac
     case $1 in 'hook|') printf '%s\t%s\n' \
         'install' 'Make HOOK run a command.' \
         'uninstall' 'Remove our HOOK, and put back the one that it replaced.' \
@@ -150,6 +171,7 @@ _soloncode_step() {
         'run:top|new') state='new' ;;
         'run:top|init') state='init' ;;
         'run:top|completion') state='completion' ;;
+        'run:top|test') state='test' ;;
         'run:top|hook') state='hook' ;;
         'run:top|report') state='report' ;;
         'run:top|log') state='log' ;;
@@ -195,6 +217,21 @@ _soloncode_step() {
         'new|'*) state='new+' ;;
         'completion|-'*) state='completion' ;;
         'completion|'*) state='completion+' ;;
+        'test'*'|--retry-time') value='=retry_time' ;;
+        'test'*'|--jobs') value='=jobs' ;;
+        'test'*'|--max-turns') value='=max_turns' ;;
+        'test'*'|--timeout') value='=timeout' ;;
+        'test'*'|--max-budget-usd') value='=max_budget_usd' ;;
+        'test'*'|--sandbox') value='=sandbox' ;;
+        'test'*'|--network') value='=network' ;;
+        'test'*'|--allow-host') value='=allow_host' ;;
+        'test'*'|--add-dir') value='files' ;;
+        'test'*'|--pass-env') value='=pass_env' ;;
+        'test'*'|--mcp-config') value='files' ;;
+        'test'*'|--model') value='=models' ;;
+        'test'*'|--runs') value='=runs' ;;
+        'test'*'|--min-pass') value='=min_pass' ;;
+        'test'*'|--junit') value='files' ;;
         'hook|install') state='hook install' ;;
         'hook install|-'*) state='hook install' ;;
         'hook install|'*) state='run' ;;

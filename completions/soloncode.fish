@@ -10,6 +10,7 @@ function _soloncode_rows
         'new' 'Start a new command file.' \
         'init' 'Copy the bundled commands into this project.' \
         'completion' 'Print the Tab completion script for a shell.' \
+        'test' 'Run the cases that test your commands.' \
         'hook' 'Run a command from a git hook.' \
         'report' 'Merge results, and print or post their findings.' \
         'log' 'List this project\'s runs, or show one.' \
@@ -58,10 +59,10 @@ function _soloncode_rows
         'text' '' \
         'json' '' \
         'stream-json' ''; end
-    switch $argv[1]; case '=sandbox|'; printf '%s\t%s\n' \
+    switch $argv[1]; case '=sandbox|' '=sandbox|'; printf '%s\t%s\n' \
         'on' '' \
         'off' ''; end
-    switch $argv[1]; case '=network|'; printf '%s\t%s\n' \
+    switch $argv[1]; case '=network|' '=network|'; printf '%s\t%s\n' \
         'limited' '' \
         'open' '' \
         'off' ''; end
@@ -103,6 +104,26 @@ function _soloncode_rows
         'bash' '' \
         'zsh' '' \
         'fish' ''; end
+    switch $argv[1]; case 'test*|-'; printf '%s\t%s\n' \
+        '--retry-time' 'How long to retry a provider. [120]' \
+        '--jobs' 'Items or parts at once. [8]' \
+        '--max-turns' 'Most model calls. [100]' \
+        '--timeout' 'Most time; also 5m, 2h. [1800]' \
+        '--max-budget-usd' 'Most money. [5]' \
+        '--sandbox' 'Confine the task\'s processes.' \
+        '--network' 'What may go online.' \
+        '--allow-host' 'Also reach this host.' \
+        '--add-dir' 'Also open this folder.' \
+        '--pass-env' 'Let this secret through.' \
+        '--mcp-config' 'MCP servers to use.' \
+        '--model' 'Repeat it to compare models.' \
+        '--runs' 'Runs of each case. [1]' \
+        '--min-pass' 'How many of a case\'s runs must pass; else all.' \
+        '--record' 'Save the model\'s replies beside each case.' \
+        '--replay' 'Play the saved replies, with no model.' \
+        '--junit' 'Also write JUnit XML.' \
+        '--json' 'Print one JSON object.' \
+        '--help' 'Show the help and exit.'; end
     switch $argv[1]; case 'hook|'; printf '%s\t%s\n' \
         'install' 'Make HOOK run a command.' \
         'uninstall' 'Remove our HOOK, and put back the one that it replaced.' \
@@ -150,6 +171,7 @@ function _soloncode_step --no-scope-shadowing
         case 'run:top|new'; set state 'new'
         case 'run:top|init'; set state 'init'
         case 'run:top|completion'; set state 'completion'
+        case 'run:top|test'; set state 'test'
         case 'run:top|hook'; set state 'hook'
         case 'run:top|report'; set state 'report'
         case 'run:top|log'; set state 'log'
@@ -195,6 +217,21 @@ function _soloncode_step --no-scope-shadowing
         case 'new|*'; set state 'new+'
         case 'completion|-*'; set state 'completion'
         case 'completion|*'; set state 'completion+'
+        case 'test*|--retry-time'; set value '=retry_time'
+        case 'test*|--jobs'; set value '=jobs'
+        case 'test*|--max-turns'; set value '=max_turns'
+        case 'test*|--timeout'; set value '=timeout'
+        case 'test*|--max-budget-usd'; set value '=max_budget_usd'
+        case 'test*|--sandbox'; set value '=sandbox'
+        case 'test*|--network'; set value '=network'
+        case 'test*|--allow-host'; set value '=allow_host'
+        case 'test*|--add-dir'; set value 'files'
+        case 'test*|--pass-env'; set value '=pass_env'
+        case 'test*|--mcp-config'; set value 'files'
+        case 'test*|--model'; set value '=models'
+        case 'test*|--runs'; set value '=runs'
+        case 'test*|--min-pass'; set value '=min_pass'
+        case 'test*|--junit'; set value 'files'
         case 'hook|install'; set state 'hook install'
         case 'hook install|-*'; set state 'hook install'
         case 'hook install|*'; set state 'run'

@@ -86,6 +86,15 @@ class Changed(NamedTuple):
     files: list[str]
 
 
+class Rewound(NamedTuple):
+    """`/rewind` undid a task of this session. It is appended to the journal after that task's result."""
+
+    started: float  # the `time` of the undone task's first `Start`
+    files: list[str]  # what was restored or removed
+    text: str  # what /rewind printed
+    is_complete: bool  # False if something could not be brought back
+
+
 class Reviewed(NamedTuple):
     """What a review found. It also comes from a review that a limit or an error cut short."""
 
@@ -136,6 +145,7 @@ Event = (
     | Compacted
     | Notice
     | Changed
+    | Rewound
     | Reviewed
     | Nested
     | Batch

@@ -1,36 +1,45 @@
-"""Run the tasks against one model, and count tasks solved, false passes, false failures, turns and tokens."""
+"""Gives the cases in .soloncode/tests to several agents on one model, and counts what each got right.
+
+For soloncode alone, `soloncode test` in this folder runs the same cases.
+"""
 
 import argparse
 import os
 import sys
-import tempfile
 import time
 from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
-from agents import AGENTS
+from agents import AGENTS, Repo
 from meter import Meter
-from tasks import HELD_OUT, TUNING, Repo
 
+from soloncode.cases.case import load_case
+from soloncode.cases.find import chosen_files
+from soloncode.cases.scratch import SAME_EVERYWHERE, Scratches
+from soloncode.cases.steps import Steps
+from soloncode.config import load_secrets
 from soloncode.models import local
+from soloncode.result import Result
+from soloncode.settings import Settings
+from soloncode.workspace.project import find_project
 
-SETS = {"all": TUNING + HELD_OUT, "tuning": TUNING, "held-out": HELD_OUT}
-SETS |= {task.name: [task] for task in SETS["all"]}
+HERE = find_project(str(Path(__file__).resolve().parent))
 COLUMNS = ["solved", "false pass", "false failure", "wrong report", "no verdict", "turns", "tokens"]
 
 
-def judge(task, verdict, done):
+def judge(case, verdict, is_done):
+    should_pass = case.exit == 0
     if verdict is None:
         return "no verdict"
-    if verdict == task.passes and done:
+    if verdict == should_pass and is_done:
         return "solved"
     if verdict:
         return "false pass"
-    return "false failure" if task.passes and done else "wrong report"
+    return "false failure" if should_pass and is_done else "wrong report"
 
 
-def attempt(agent, task, folder, options, upstream, key):
+def attempt(agent, case, scratch, options, upstream, key):
     def adapt(request):
         if options.base_url:
             return request
@@ -40,32 +49,32 @@ def attempt(agent, task, folder, options, upstream, key):
         ending = agent == "pi" and request["messages"][-1]["role"] == "tool"
         return request if ending or (options.unaided and agent != "soloncode") else local.adapt(request)
 
-    for name in ("repo", "home", "tmp"):
-        (folder / name).mkdir(parents=True)
-    env = {
-        "HOME": str(folder / "home"),
-        "TMPDIR": str(folder / "tmp"),
-        "OPENAI_API_KEY": "unused-behind-meter",
-    }
-    repo = Repo(folder / "repo", env | {"PATH": os.environ["PATH"], "LANG": "C.UTF-8"})
-    task.create(repo)
-    with Meter(upstream, key, options.turns, adapt) as meter:
-        verdict, answer = AGENTS[agent](task, repo, meter.url, options.model, options.seconds)
-    return judge(task, None if meter.capped else verdict, task.done(repo, answer)), meter
+    folder = Path(scratch.root).parent
+    env = {"PATH": os.environ["PATH"], "LANG": "C.UTF-8", "OPENAI_API_KEY": "unused-behind-meter"}
+    for variable, name in (("HOME", "home"), ("TMPDIR", "tmp")):
+        (folder / name).mkdir()
+        env[variable] = str(folder / name)
+    repo = Repo(Path(scratch.root), env | SAME_EVERYWHERE)
+    with closing(Steps(case, scratch, Settings(), load_secrets())) as steps:
+        if miss := steps.set_up():
+            sys.exit(f"{case.name}: {miss}")
+        with Meter(upstream, key, options.turns, adapt) as meter:
+            verdict, answer = AGENTS[agent](case, repo, meter.url, options.model, options.seconds)
+        is_done = steps.check(Result("passed", 0, False, answer)) is None
+    return judge(case, None if meter.capped else verdict, is_done), meter
 
 
 def measure(options, upstream, key):
-    folder = Path(tempfile.mkdtemp(prefix="soloncode-tasks-"))
-    print(f"Repositories and logs are kept in {folder}", flush=True)
+    scratches = Scratches(HERE, load_secrets())
     totals = {agent: Counter() for agent in options.agents}
-    # Folders are numbered: agents see their path, and a task's name would give its verdict away.
-    for number, task in enumerate((task for name in options.tasks for task in SETS[name]), 1):
+    for name, path in chosen_files(HERE, options.tasks).items():
         for agent, total in totals.items():
-            start = time.monotonic()
-            outcome, meter = attempt(agent, task, folder / agent / str(number), options, upstream, key)
+            case, start = load_case(name, path), time.monotonic()
+            scratch = scratches.make(case)
+            outcome, meter = attempt(agent, case, scratch, options, upstream, key)
             total.update({outcome: 1, "turns": meter.turns, "tokens": meter.tokens})
             cost = f"{meter.turns} turns {meter.tokens:6} tokens {time.monotonic() - start:4.0f} s"
-            print(f"{number:2} {task.name:18} {agent:10} {outcome:14} {cost}", flush=True)
+            print(f"{name:28} {agent:10} {outcome:14} {cost}  {scratch.root}", flush=True)
     print(f"\n| agent | {' | '.join(COLUMNS)} |\n|---{'|--:' * len(COLUMNS)}|")
     for agent, total in totals.items():
         print(f"| {agent} | {' | '.join(str(total[column]) for column in COLUMNS)} |")
@@ -73,7 +82,7 @@ def measure(options, upstream, key):
 
 def main():
     parser = argparse.ArgumentParser(prog="python benchmarks/tasks", description=__doc__)
-    parser.add_argument("--tasks", nargs="+", choices=SETS, default=["all"], metavar="SET|NAME")
+    parser.add_argument("--tasks", nargs="+", default=[], metavar="NAME", help="as in `soloncode test`")
     parser.add_argument("--agents", nargs="+", choices=AGENTS, default=["soloncode"])
     parser.add_argument("--model", default="local", help="an embedded model, or a name that --base-url knows")
     parser.add_argument("--base-url", help="an OpenAI-compatible endpoint; its key is OPENAI_API_KEY")

@@ -4,12 +4,29 @@ import json
 import re
 import subprocess
 import sys
+from pathlib import Path
+from typing import NamedTuple
 
 # The rivals exit 0 whatever happened, so they are asked for a verdict in words.
 ASK = "End your last message with VERDICT: PASSED or VERDICT: FAILED."
+# Each bundled command in a sentence or two, for an agent that has no such command.
+REQUESTS = {
+    "/ci:test": "Run this project's tests and report. Change nothing. "
+    "It fails unless tests ran and all passed.",
+    "/ci:build": "Build this project and report. Change no source file. It fails if the build does.",
+    "/commit": "Commit the staged changes with a fitting message. It fails if there is nothing to commit.",
+    "/review": "Review the changes in `git diff main`. Change nothing. It fails if they bring in a bug.",
+    "/fix": "Fix the code so that `{1}` passes. Do not change the tests.",
+    "/explain": "Explain the cause of this error. Change nothing. It passes once you have explained it.",
+}
 
 
-def soloncode(task, repo, url, model, seconds):
+class Repo(NamedTuple):
+    path: Path
+    env: dict
+
+
+def soloncode(case, repo, url, model, seconds):
     env = repo.env | {"OPENAI_BASE_URL": url}
     options = [
         "--model",
@@ -20,23 +37,23 @@ def soloncode(task, repo, url, model, seconds):
         str(seconds),
         "--verbose",
     ]
-    argv = [sys.executable, "-m", "soloncode", "run", *options, *task.words]
-    ran = subprocess.run(argv, cwd=repo.path, env=env, input=task.stdin, capture_output=True, text=True)
+    argv = [sys.executable, "-m", "soloncode", "run", *options, *case.run]
+    ran = subprocess.run(argv, cwd=repo.path, env=env, input=case.stdin, capture_output=True, text=True)
     (repo.path.parent / "log").write_text(ran.stderr + ran.stdout)
     return {0: True, 1: False}.get(ran.returncode), json.loads(ran.stdout)["result"] or ""
 
 
-def pi(task, repo, url, model, seconds):
+def pi(case, repo, url, model, seconds):
     provider = {"baseUrl": url, "api": "openai-completions", "apiKey": "unused", "models": [{"id": model}]}
     config = repo.path.parent / "home/.pi/agent/models.json"
     config.parent.mkdir(parents=True)
     config.write_text(json.dumps({"providers": {"bench": provider}}))
-    argv = ["pi", "--offline", "--provider", "bench", "--model", model, "-p", prompt(task)]
+    argv = ["pi", "--offline", "--provider", "bench", "--model", model, "-p", prompt(case)]
     ran = confined(argv, repo, seconds, {})
     return verdict(ran, ran.stdout), ran.stdout
 
 
-def mini(task, repo, url, model, seconds):
+def mini(case, repo, url, model, seconds):
     record = repo.path.parent / "trajectory.json"
     env = {
         "OPENAI_API_BASE": url,
@@ -53,7 +70,7 @@ def mini(task, repo, url, model, seconds):
         "-o",
         str(record),
         "-t",
-        prompt(task),
+        prompt(case),
     ]
     ran = confined(argv, repo, seconds, env)
     trajectory = json.loads(record.read_text()) if record.exists() else {"messages": [], "info": {}}
@@ -67,8 +84,9 @@ def mini(task, repo, url, model, seconds):
     return verdict(ran, answer) if trajectory["info"].get("exit_status") == "Submitted" else None, answer
 
 
-def prompt(task):
-    return "\n\n".join(filter(None, [task.request, task.stdin, ASK]))
+def prompt(case):
+    request = REQUESTS.get(case.run[-1], case.run[-1]).format(*case.run)
+    return "\n\n".join(filter(None, [request, case.stdin, ASK]))
 
 
 def verdict(ran, answer):

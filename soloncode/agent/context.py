@@ -1,5 +1,6 @@
 """What one agent's tools work with."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from soloncode.agent.permissions import Permissions
@@ -17,9 +18,12 @@ class Context(NamedTuple):
     snapshot: Snapshot
     permissions: Permissions
     events: Events
+    on_change: list[Callable[[], None]]  # what must be done while the work tree is still as it was
 
     def before_change(self) -> None:
         """Comes before anything that may alter the work tree."""
         if not self.shell.policy.read_only:
             self.snapshot.needed = True
             self.snapshot.take()
+            for prepare in self.on_change:
+                prepare()

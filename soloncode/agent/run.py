@@ -41,13 +41,14 @@ class Brief(NamedTuple):
 
     prompt: Prompt
     title: str | None = None  # given for an agent beside the main one: it starts afresh, and is `Nested`
+    system_prompt: str | None = None  # in place of the task's
     instructions: str = ""  # follow the system prompt
     allowed_tools: tuple[str, ...] = ()  # these two narrow the run's own lists
     disallowed_tools: tuple[str, ...] = ()
     more_tools: Sequence[Tool] = ()
     finish_parameters: Json = {}  # beside `answer` and `status`
     judge: Callable[[Conversation], Judge] | None = None  # in place of the run's verdict
-    own_turns: bool = False  # `max-turns` counts for this agent alone
+    turns: Turns | None = None  # in place of the run's
 
 
 class Run:
@@ -59,7 +60,7 @@ class Run:
         self.evidence = Evidence(context, earlier)
         self.budget = Budget(context.task.settings)
         self.history = History(earlier)
-        self._turns = Turns(context.task.settings.max_turns)
+        self.turns = Turns(context.task.settings.max_turns)
         self._mcp_tools = mcp_tools
         self._agent_numbers = itertools.count(1)
         self._clients = [client]
@@ -82,7 +83,7 @@ class Run:
             client.keep()
 
     def _work(self, brief: Brief, events: Events, client: AnyClient, history: History) -> Outcome:
-        task, settings = self.context.task, self.context.task.settings
+        system_prompt = brief.system_prompt or self.context.task.system_prompt
         permissions = self.context.permissions.narrowed(brief.allowed_tools, brief.disallowed_tools)
         context = self.context._replace(permissions=permissions, events=events)
         tools = built_in_tools(context, self.evidence)
@@ -91,9 +92,9 @@ class Run:
         conversation = Conversation(
             client,
             history,
-            events.mask("\n\n".join(filter(None, [task.system_prompt, brief.instructions]))),
+            events.mask("\n\n".join(filter(None, [system_prompt, brief.instructions]))),
             [*workbench.declarations(), declare_finish(brief.finish_parameters)],
-            Turns(settings.max_turns) if brief.own_turns else self._turns,
+            brief.turns or self.turns,
             self.budget,
             events,
         )
@@ -119,7 +120,7 @@ def open_run(task: Task, secrets: Secrets, events: Events) -> Iterator[Run]:
             snapshot = Snapshot(project, session.id, shell, events, task.resumed)
             stack.callback(finish_snapshot, snapshot, shell, events)
             permissions = Permissions(settings.allowed_tools, settings.disallowed_tools, project.root)
-            context = Context(task, shell, snapshot, permissions, events)
+            context = Context(task, shell, snapshot, permissions, events, on_change=[])
             run = Run(context, client, _mcp_tools(context, stack), session.earlier)
             stack.callback(run.budget.close)
             announce(task, session, client.model.name, events)

@@ -18,6 +18,7 @@ SUBCOMMANDS = {
     "new": "Start a new command file.",
     "init": "Copy the bundled commands into this project.",
     "completion": "Print the Tab completion script for a shell.",
+    "test": "Run the cases that test your commands.",
     "hook": "Run a command from a git hook.",
     "report": "Merge results, and print or post their findings.",
     "log": "List this project's runs, or show one.",

@@ -114,7 +114,10 @@ def _lines(event: Event) -> Iterator[str]:
 def _transcript(run: journal.Run, summary: Json) -> str:
     lines = [line for event in run.events for line in _lines(event)]
     spent = f"{duration(summary['duration_ms'] / 1000)}, cost {money(summary['total_cost_usd'])}"
-    return plain("\n".join([*lines, f"\n{summary['status']} after {spent}"]))
+    lines.append(f"\n{summary['status']} after {spent}")
+    if run.rewound:
+        lines += _part("\nundone by /rewind:", run.rewound.text)
+    return plain("\n".join(lines))
 
 
 @click.command("log")

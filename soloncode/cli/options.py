@@ -36,7 +36,7 @@ OPTIONS = [
     click.Option(["--tether"], type=int, hidden=True),
     click.Option(["--ask-first"], is_flag=True, hidden=True),
     click.Option(["--batch-snapshot"], hidden=True),
-    click.Option(["--replay"], hidden=True),
+    click.Option(["--replies-from"], hidden=True),
 ]
 _BY_FLAG = {flag: option for option in OPTIONS for flag in (*option.opts, *option.secondary_opts)}
 

@@ -1,6 +1,6 @@
 """`soloncode run`: reads the command line into an invocation, and prints the run's events."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -13,6 +13,9 @@ from soloncode.result import Result
 from soloncode.runs.invocation import Invocation
 from soloncode.runs.tally import ended_by
 from soloncode.workspace.project import find_project
+
+if TYPE_CHECKING:
+    from soloncode.review.change import Change
 
 
 class _Run(click.Command):
@@ -46,7 +49,7 @@ def perform(
     stdin: str | None = None,
     show_answer: bool = True,
     cwd: str | None = None,
-    change: Any = None,
+    change: "Change | None" = None,
 ) -> Result:
     """A hook gives `defaults` for the options, and its input as `stdin`."""
     secrets, values = load_secrets(), {**(defaults or {}), **line.values(leniently=True)}
@@ -68,7 +71,7 @@ def perform(
             stdin=stdin,
             from_web=values["from_web"],
             batch_snapshot=values.get("batch_snapshot"),
-            replay=values.get("replay"),
+            replay=values.get("replies_from"),
             change=change,
         )
         from soloncode.runs.execute import run  # Tab completion and --help come through this module too

@@ -1,8 +1,11 @@
 """What a caller asked for, whether by the command line, a hook or another run."""
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from soloncode.workspace.project import Project
+
+if TYPE_CHECKING:
+    from soloncode.review.change import Change
 
 
 class Invocation(NamedTuple):
@@ -15,7 +18,7 @@ class Invocation(NamedTuple):
     from_web: bool = False
     batch_snapshot: str | None = None  # set for an item of a batch
     replay: str | None = None  # a file of recorded replies, which stand in for the model
-    change: Any = None  # what a hook is about; `stdin` is the same as text
+    change: "Change | None" = None  # what a hook is about; `stdin` is the same as text
 
     @property
     def text(self) -> str:

@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 from typing import BinaryIO, NamedTuple
 
 from soloncode.errors import UsageError
-from soloncode.events import Batch, Event, Events, Prompt, Start, from_json, to_json
+from soloncode.events import Batch, Event, Events, Prompt, Rewound, Start, from_json, to_json
 from soloncode.result import Result
 from soloncode.state.store import check_version, private, stored
 from soloncode.workspace.files import names_in
@@ -28,6 +28,7 @@ class Run(NamedTuple):
     events: list[Event]  # from `start` on
     result: Result | None  # None while it runs, and after a crash
     last_write: float
+    rewound: Rewound | None = None  # the latest undoing of the task that this run began
 
     @property
     def has_task(self) -> bool:
@@ -109,10 +110,14 @@ def runs(project: Project, session_id: str) -> list[Run]:
         for event, at in _parse(file, file.name):
             if isinstance(event, Start):
                 found.append(Run(event, [event], None, at))
+            elif isinstance(event, Rewound):
+                found = [
+                    run._replace(rewound=event) if run.start.time == event.started else run for run in found
+                ]
             elif found and not found[-1].result:
-                start, events, _, _ = found[-1]
-                events.append(event)
-                found[-1] = Run(start, events, event if isinstance(event, Result) else None, at)
+                found[-1].events.append(event)
+                result = event if isinstance(event, Result) else None
+                found[-1] = found[-1]._replace(result=result, last_write=at)
     return found
 
 
@@ -153,6 +158,16 @@ def held(project: Project, session_id: str) -> Iterator[bool]:
     """Keeps runs out of a session for a while. Gives False if one is in it already."""
     with _open(project, session_id) as file:
         yield _try_lock(file.fileno())
+
+
+def append(project: Project, session_id: str, event: Event) -> None:
+    """Adds an event to a session that no run is in. It starts a new line, since the last may be torn."""
+    with open(path_of(project, session_id), "a", encoding="utf-8") as file:
+        file.write(f"\n{_line(event)}")
+
+
+def _line(event: Event) -> str:
+    return json.dumps({**to_json(event), "at": time.time()}, default=str) + "\n"
 
 
 class Session:
@@ -196,8 +211,7 @@ class Session:
             self._descriptor = None
 
     def _write(self, descriptor: int, event: Event) -> None:
-        line = json.dumps({**to_json(event), "at": time.time()}, default=str)
-        data, self._lead_in = f"{self._lead_in}{line}\n".encode(), ""
+        data, self._lead_in = (self._lead_in + _line(event)).encode(), ""
         try:
             while data:
                 data = data[os.write(descriptor, data) :]

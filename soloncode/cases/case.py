@@ -1,0 +1,131 @@
+"""A case's file: what to run, and what must come of it."""
+
+import os
+import re
+import shlex
+import tomllib
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from soloncode import values
+from soloncode.errors import UsageError
+from soloncode.settings import SPECS, field, spelled
+from soloncode.text import near
+
+MAX_BYTES = 1 << 20
+# A case is a project's file, so it can open nothing up. The rest are `soloncode test`'s to choose.
+_MAY_WIDEN = ("verify",)
+_NOT_ITS_OWN = ("model", "fallback_model", "output_format", "session_id", "continue_", "cache", "dry_run")
+
+TEMPLATE = """\
+# What follows `soloncode run`.
+run = [{command}]
+# Shell that prepares the scratch repository. A folder of this case's name may hold files to start from.
+# setup = "echo 'some text' > input.txt"
+# stdin = "text to pipe in"
+exit = 0
+# Shell that must pass afterwards. $SOLONCODE_ANSWER and $SOLONCODE_RESULT are paths of files.
+check = 'test -s "$SOLONCODE_ANSWER"'
+"""
+
+
+class Case(NamedTuple):
+    name: str  # its path under `.soloncode/tests`, without the ending
+    path: str
+    run: tuple[str, ...]
+    setup: str | None = None
+    stdin: str = ""
+    exit: int = 0
+    check: str | None = None
+
+    @property
+    def start_folder(self) -> str:
+        return self.path.removesuffix(".toml")
+
+    @property
+    def recording_path(self) -> str:
+        return f"{self.start_folder}.replies.json"
+
+
+class BadCase(UsageError):
+    def __init__(self, path: str, line: int, problem: str) -> None:
+        super().__init__(f"{path}:{line}: {problem}")
+        self.line, self.problem = line, problem
+
+
+def load_case(name: str, path: str) -> Case:
+    text = _read(path)
+    try:
+        table = tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        line = re.search(r"at line (\d+)", str(error))
+        raise BadCase(path, int(line[1]) if line else 1, f"not valid TOML: {error}") from None
+    parsed = {}
+    for key, value in table.items():
+        try:
+            if key not in _PARSERS:
+                raise ValueError(f"is no key of a case; use {', '.join(near(key, _PARSERS) or _PARSERS)}")
+            parsed[key] = _PARSERS[key](value)
+        except ValueError as error:
+            raise BadCase(path, _line_of(key, text), f"{key} {error}") from None
+    if "run" not in parsed:
+        raise BadCase(path, 1, 'a case needs `run`, as in run = ["/name", "argument"]')
+    return Case(name, path, **parsed)
+
+
+def _read(path: str) -> str:
+    if not os.path.isfile(path) or os.path.getsize(path) > MAX_BYTES:
+        raise BadCase(path, 1, "a case must be a file of at most 1 MiB; put large inputs in its folder")
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            return file.read()
+    except UnicodeError:
+        raise BadCase(path, 1, "not UTF-8; save it as UTF-8") from None
+    except OSError as error:
+        raise BadCase(path, 1, f"cannot be read: {error.strerror}") from None
+
+
+def _line_of(key: str, text: str) -> int:
+    found = re.search(rf"""(?m)^[ \t\["']*{re.escape(key)}\b""", text)
+    return text.count("\n", 0, found.start()) + 1 if found else 1
+
+
+def _words(value: Any) -> tuple[str, ...]:
+    words = tuple(shlex.split(value)) if isinstance(value, str) else values.texts(value)
+    if not words:
+        raise ValueError("must name a /command or hold a prompt")
+    before_dashes = words[: words.index("--")] if "--" in words else words
+    for position, word in enumerate(before_dashes):
+        if word.startswith("--"):
+            _check_option(word.partition("=")[0], before_dashes[:position])
+    return words
+
+
+def _check_option(flag: str, earlier: tuple[str, ...]) -> None:
+    name = field(flag.removeprefix("--")).replace("continue", "continue_")
+    if name not in SPECS:
+        if not any(word.startswith("/") for word in earlier):
+            raise ValueError(f"holds {flag}, which is no option of ours; put -- before it to pass it as text")
+    elif name in _NOT_ITS_OWN or (SPECS[name].widens and name not in _MAY_WIDEN):
+        raise ValueError(f"cannot hold --{spelled(name)}, which only the user may give")
+
+
+def _exit_code(value: Any) -> int:
+    if str(value) not in ("0", "1", "2", "4"):
+        raise ValueError("must be 0, 1, 2 or 4; a provider's fault (3) is never a case's outcome")
+    return int(value)
+
+
+def _stdin(value: Any) -> str:
+    if not isinstance(value, str):
+        raise ValueError("must be text")
+    return value
+
+
+_PARSERS: dict[str, Callable[[Any], Any]] = {
+    "run": _words,
+    "setup": values.text,
+    "stdin": _stdin,
+    "exit": _exit_code,
+    "check": values.text,
+}
