@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Protocol
 
-from soloncode.errors import TooLong
+from soloncode.errors import ProviderError, TooLong, UsageError
 from soloncode.events import Events, Json, Reply
 from soloncode.models.faults import BadThinking, Fault, Overflow, Refused
 from soloncode.models.model import Model
@@ -78,7 +78,10 @@ class Client:
             self._events.notice(f"{self.model.name}: {fault}; switching to {self._fallback.name}")
         self.close()
         self.model, self._fallback = self._fallback, None
-        return self._ask_or_fall_back(portable(messages), phrasings)
+        try:
+            return self._ask_or_fall_back(portable(messages), phrasings)
+        except UsageError as error:  # too late for exit 2, which says that nothing was sent
+            raise ProviderError(str(error)) from None
 
     def _ask_cache_first(self, messages: list[Json], phrasings: Phrasings) -> Reply:
         requests = phrasings(self.model, messages if self.model.sees_images else without_images(messages))
