@@ -265,7 +265,7 @@ def test_public_files_list_as_typed_and_render_whole(solon):
         expected = re.sub(r"\\(\$ARGUMENTS)|\$\{?ARGUMENTS(?:(?<=\$ARGUMENTS)|\})", r"\1", body.strip())
         if path.name == "rollback-deploy.md":  # half of it is one line, with \n for line ends: no code fences
             expected = expected.replace("${1:-v1.2.9}", "v1.2.9")
-        inline = r"(?<!\S)!`[^`]+`"
+        inline = r"(?<!\S)!`[^`]+`|```!\n[^`]+```"
         prompt = render(load(str(path)).body, [], None, lambda path: None)
         assert re.sub(inline, "", prompt) == re.sub(inline, "", expected), path
 

@@ -80,7 +80,7 @@ def test_names(solon):
         "pdf",
     }
     for path, name in {**names, "pdf/SKILL.md": "pdf"}.items():
-        assert prompt(solon, f"/{name}") == path
+        assert prompt(solon, f"/{name}").partition("\n\nThis skill lives in")[0] == path
 
 
 @pytest.mark.parametrize("name", ["/../../README", "/..:..:README", "/a:", "/", "/pdf:inner"])

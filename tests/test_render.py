@@ -15,8 +15,12 @@ from soloncode.workspace.shell import Shell
 FILES = {"a.txt": "<A $1 @b.txt !`x`>", "b.txt": "<B>", "app/[id].ts": "<ID>"}
 
 
+def include(mention):
+    return FILES.get(mention.path)
+
+
 def rendered(body, *args):
-    return render(body, args, lambda commands: [f"<ran {command}>" for command in commands], FILES.get)
+    return render(body, args, lambda commands: [f"<ran {command}>" for command in commands], include)
 
 
 @pytest.mark.parametrize(
@@ -62,7 +66,7 @@ def test_what_stays_as_written(body):
 
 
 def test_a_dry_run_leaves_inline_shell_as_written():
-    assert render("!`a $1` $1", ["x"], None, FILES.get) == "!`a $1` x"
+    assert render("!`a $1` $1", ["x"], None, include) == "!`a $1` x"
 
 
 @pytest.mark.parametrize("body", ["!`a` ${2:?a branch}", '!`git log "${2:?a branch}"`'])
@@ -97,7 +101,7 @@ def test_any_argument_arrives_whole_and_is_substituted_once(one, two):
 
 @given(st.text(st.sampled_from("`~!@\\{}$0 \na.\"'(")))
 def test_text_with_nothing_to_fill_is_unchanged(body):
-    assert render(body, [], None, FILES.get) == body
+    assert render(body, [], None, include) == body
 
 
 @pytest.fixture(scope="module")
@@ -108,7 +112,7 @@ def inline(tmp_path_factory):
     shell = Shell(project, Settings(sandbox=False), str(tmp_path_factory.mktemp("spill")), Secrets({}))
 
     def inline(body, *args):
-        return render(body, args, lambda found: [shell.run(each, args).output for each in found], FILES.get)
+        return render(body, args, lambda found: [shell.run(each, args).output for each in found], include)
 
     yield folder, inline
     shell.close()

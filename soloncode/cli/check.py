@@ -7,6 +7,7 @@ import click
 from soloncode.cli.output import err, out
 from soloncode.commands import registry
 from soloncode.commands.lint import Finding, lint
+from soloncode.commands.sources.search import Search, Skipped
 from soloncode.display import counted
 from soloncode.errors import UsageError
 from soloncode.text import one_line
@@ -37,11 +38,16 @@ def command(paths: tuple[str, ...]) -> int:
     return 1 if errors else 0
 
 
-def _files(path: str, project: Project, skipped: registry.Skipped) -> list[str]:
+def _files(path: str, project: Project, skipped: Skipped) -> list[str]:
     if path.startswith("/") and (named := registry.files(project, path[1:])):
         return [file.path for file in named]
     if os.path.isdir(path):
-        return [file.path for file in registry.walk(os.path.abspath(path), "project", None, skipped)]
+        return [
+            file.path
+            for file in registry.walk(
+                registry.BUNDLED._replace(path=os.path.abspath(path)), Search(None, skipped)
+            )
+        ]
     if not os.path.lexists(path):
         raise UsageError(f"{path} is no file, folder or command; see `soloncode list`")
     return [os.path.abspath(path)]

@@ -8,8 +8,10 @@ from soloncode.cli.output import err, out
 from soloncode.commands import registry
 from soloncode.commands.builtins import BUILTINS
 from soloncode.commands.scaffold import TEMPLATE, create
+from soloncode.commands.sources.tree import MAX_DEPTH, NOT_COMMANDS
 from soloncode.errors import UsageError
 from soloncode.workspace.project import find_project, home
+from soloncode.workspace.steering import OWN_COMMANDS
 
 
 @click.command("new")
@@ -21,11 +23,11 @@ def command(name: str, user: bool) -> None:
     name = name.removeprefix("/").removesuffix(".md").replace("/", ":")
     words = name.split(":")
     usable = all(word.isprintable() and word.split() == [word] and word[0] != "." for word in words)
-    if not usable or words[-1] in registry.NOT_COMMANDS or len(words) > registry.MAX_DEPTH + 1:
+    if not usable or words[-1] in NOT_COMMANDS or len(words) > MAX_DEPTH + 1:
         raise UsageError(f"/{name} cannot be a command's name; use words joined by colons, as in /db:migrate")
     if name in BUILTINS:
         raise UsageError(f"/{name} is a built-in, which no file can override; choose another name")
-    folder = os.path.join(home(), "commands") if user else os.path.join(project.root, registry.OWN)
+    folder = os.path.join(home(), "commands") if user else os.path.join(project.root, OWN_COMMANDS)
     others = registry.files(project, name)
     for other in others:
         if other.source == ("user" if user else "project"):

@@ -26,10 +26,17 @@ class CommandFile(NamedTuple):
     body_line: int = 1
     entries: tuple[Entry, ...] = ()
     problems: tuple[tuple[int, str], ...] = ()  # line and message; a file that has any cannot be run
+    argument_names: tuple[str, ...] = ()
 
     @property
     def error(self) -> str | None:
         return "{}:{}: {}".format(self.path, *self.problems[0]) if self.problems else None
+
+    def entry(self, name: str) -> Entry | None:
+        return next((entry for entry in self.entries if settings.field(entry.key) == name), None)
+
+    def line_at(self, offset: int) -> int:
+        return self.body_line + self.body.count("\n", 0, offset)
 
     def schema_path(self, root: str) -> str:
         """Where the file that `json-schema` names is: beside this one, else from the project's root."""
@@ -44,6 +51,10 @@ class CommandFile(NamedTuple):
             name = settings.field(key)
             if name not in KEYS | FOREIGN and (guess := near(name, KEYS)):
                 yield line, f"unknown key {key} is ignored; did you mean {settings.spelled(guess[0])}?"
+
+
+def is_skill(path: str) -> bool:
+    return os.path.basename(path).lower() == "skill.md"
 
 
 def load(path: str) -> CommandFile:
@@ -64,31 +75,40 @@ def examine(path: str, remember: bool = False) -> CommandFile:
     """
     try:
         text = _read(path).rstrip().lstrip("\ufeff\u200b")
-        comment = re.match(r"\s*<!--(.*?)-->", text, re.DOTALL)
-        comments = comment and re.match(r"(?:\s*<!--.*?-->)+", text, re.DOTALL)
-        entries, body = _split(text, comments.end() if comments else 0, path if remember else None)
-        body_line = text.count("\n", 0, len(text) - len(body)) + 1
-        _refuse_stray_header(body, body_line)
+        if path.lower().endswith(".toml"):
+            from soloncode.commands import toml_file
+
+            entries, body, body_line = toml_file.split(text)
+        else:
+            entries, body = _split(text, path if remember else None)
+            body_line = text.count("\n", 0, len(text) - len(body)) + 1
+            _refuse_stray_header(body, body_line)
     except Unreadable as error:
         return broken(path, error.line, str(error))
     values, problems = {}, []
     for key, line, value in entries:
         name = settings.field(key)
-        if name in KEYS and not (value in ("", None) and name in MAY_BE_BLANK):
+        is_left_blank = value in ("", None) and name in MAY_BE_BLANK
+        if name in KEYS and not is_left_blank:
             try:
                 values[name] = PARSERS[name](value)
             except ValueError as error:
                 problems.append((line, f"{key} {error}"))
+    if is_skill(path) and not values.get("review"):
+        values.pop("paths", None)  # in a skill, this only says when a model may pick it unasked
+    comment = re.match(r"\s*<!--(.*?)-->", text, re.DOTALL)
+    names = values.pop("arguments", ())
     return CommandFile(
         path,
         description=values.pop("description", None) or _summary(comment[1] if comment else body, body),
-        argument_hint=values.pop("argument_hint", None),
+        argument_hint=values.pop("argument_hint", " ".join(f"[{name}]" for name in names) or None),
         cli_only=values.pop("cli_only", False),
         settings=values,
         body=body,
         body_line=body_line,
         entries=entries,
         problems=tuple(problems),
+        argument_names=names,
     )
 
 
@@ -112,8 +132,10 @@ def _read(path: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _split(text: str, start: int, remember_as: str | None) -> tuple[tuple[Entry, ...], str]:
-    rest = text[start:].lstrip()
+def _split(text: str, remember_as: str | None) -> tuple[tuple[Entry, ...], str]:
+    """The header's entries and the body. Comments, such as a licence, may come before the header."""
+    comments = re.match(r"(?:\s*<!--.*?-->)+", text, re.DOTALL) if "<!--" in text else None
+    rest = text[comments.end() if comments else 0 :].lstrip()
 
     def parse() -> tuple[list[tuple[Any, ...]], int]:
         from soloncode.commands import header
@@ -140,7 +162,7 @@ def _refuse_stray_header(body: str, line: int) -> None:
         return
     if stray := re.match(r"((?:.*\n){0,5}?)(?:---|\+\+\+).*\n((?:.+\n)+?)(?:---|\+\+\+)", top):
         for key in re.findall(r"(?m)^([a-z][\w-]*) *[:=]", stray[2]):
-            if settings.field(key) in KEYS - {"description", "argument_hint"}:
+            if settings.field(key) in KEYS - {"description", "argument_hint", "arguments"}:
                 why = f"{key} would be ignored; put one header at the very top, between two lines of ---"
                 raise Unreadable(line + stray[1].count("\n"), why)
 

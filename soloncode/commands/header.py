@@ -12,11 +12,13 @@ import frontmatter
 import yaml
 from frontmatter.default_handlers import YAMLHandler
 
-from soloncode.commands.keys import FOREIGN, KEYS, Entry, Unreadable
+from soloncode.commands.keys import FOREIGN, KEYS, LOOSE, Entry, Unreadable
 from soloncode.settings import field
 
 MAX_VALUE = 64 * 1024
 _FREE_TEXT = {"description", "argument_hint", "fail_if", "verify"}
+_PATTERNS = {"paths", "globs", "protect"}
+_RULE_KEYS = {"paths", "globs", "severity", "severity_default"}
 _KEY = re.compile(r"""\s*["']?(\w[\w.-]*)["']?\s*[:：]\s*(.*)""")
 _BLOCK_SCALAR = r"[|>][-+\d]{0,2}(\s+#.*)?"
 
@@ -57,7 +59,7 @@ class _Handler(YAMLHandler):
         lines = text.split("\n")
         opened = _is_rule(lines[0])
         lines = lines[opened:]
-        margin = next((_indent(line) for line in lines if _speaks(line)), 0)
+        margin = _margin(lines)
         end = next((i for i, line in enumerate(lines) if _is_rule(line) and _indent(line) <= margin), None)
         self.line += opened
         header = "\n".join(lines[:end])
@@ -86,16 +88,18 @@ class _Handler(YAMLHandler):
             if name in KEYS and name in found:
                 raise Unreadable(entry.number, f"{entry.key} is set on line {found[name].line} too; keep one")
             _refuse_buried_keys(entry)
-            found[name] = Entry(entry.key, entry.number, self._value(entry) if name in KEYS else None)
+            is_read = name in KEYS or name in LOOSE or name in _RULE_KEYS
+            found[name] = Entry(entry.key, entry.number, self._value(entry) if is_read else entry.first)
         return found
 
     def _entries(self, header: str) -> list[_Lines]:
         lines = header.replace("\xa0", " ").split("\n")  # as pasted from a web page
-        margin = next((_indent(line) for line in lines if _speaks(line)), 0)
+        margin = _margin(lines)
         entries: list[_Lines] = []
         for number, line in enumerate(lines, self.line):
             depth, text = max(_indent(line) - margin, 0), line.strip()
-            if entries and (depth or not _speaks(text) or re.match(r"-\s|[\]}]", text)):
+            continues_a_value = depth or not _speaks(text) or re.match(r"-\s|[\]}]", text)
+            if entries and continues_a_value:
                 entries[-1].more.append(" " * depth + text)
             elif match := _KEY.match(text):
                 entries.append(_Lines(match[1], number, match[2], []))
@@ -112,22 +116,27 @@ class _Handler(YAMLHandler):
         quoted = typed.startswith(("'", '"'))
         block = re.fullmatch(_BLOCK_SCALAR, entry.first)
         listed = not first and typed.startswith("- ")
-        if name in _FREE_TEXT and not (quoted or block or (listed and name == "verify")):
+        is_meant_as_yaml = quoted or block or (listed and name == "verify")
+        if name in _FREE_TEXT and not is_meant_as_yaml:
             if name == "verify" and any(" #" in line for line in lines[:-1]):
                 raise Unreadable(entry.number, "a # comment would hide the rest of verify; write `verify: |`")
             return typed
         if len(typed) > MAX_VALUE:
             raise Unreadable(entry.number, f"{entry.key} is over 64 KiB; shorten it, or move it to a file")
+        if name in _PATTERNS and not block:
+            return _patterns(lines, entry)
         source = "\n".join([entry.first, *entry.more])
         loader = _SchemaLoader if name == "json_schema" else _TextLoader
-        # The second form reads `"Read", "Write"`, a list without its brackets.
-        for form in [source, f"[{source}\n]"] if quoted and name.endswith("_tools") else [source]:
+        forms = [source]
+        if quoted and name.endswith("tools"):  # `"Read", "Write"` is a list without its brackets
+            forms.append(f"[{source}\n]")
+        for form in forms:
             try:
                 return super().load(f"key: {form}", Loader=loader)["key"]
             except (yaml.YAMLError, RecursionError, ValueError) as error:
                 problem = getattr(error, "problem", None) or "not valid YAML"
         plain = not (block or listed or quoted or name == "json_schema" or typed.startswith(("[", "{")))
-        if plain or (quoted and name in _FREE_TEXT):
+        if plain or name in LOOSE or (quoted and name in _FREE_TEXT):
             return typed
         raise Unreadable(entry.number, f"{entry.key} cannot be read ({problem}); check quotes and brackets")
 
@@ -136,6 +145,23 @@ def parse(text: str, first_line: int) -> tuple[tuple[Entry, ...], str]:
     """The header's entries and the body. Without a header, the body is the whole text."""
     found, body = frontmatter.parse(text, handler=_Handler(first_line))
     return tuple(entry for entry in found.values() if isinstance(entry, Entry)), body
+
+
+def parse_rule(text: str) -> tuple[dict[str, Any], str]:
+    """A review rule's `paths`, `globs`, `severity` and `severity_default`, and its text."""
+    entries, body = parse(text.lstrip(), first_line=1)
+    return {field(key): value for key, _, value in entries if field(key) in _RULE_KEYS}, body
+
+
+def _patterns(lines: list[str], entry: _Lines) -> list[str]:
+    """Patterns in a list or between commas. YAML would take `*.py` for an alias, and `{a,b}/*` for a map."""
+    text = ", ".join(re.sub(r"^-\s|(?<!\S)#.*", "", line).strip() for line in lines).strip(", ")
+    if text.count("[") != text.count("]"):
+        raise Unreadable(entry.number, f"{entry.key} cannot be read; check its brackets")
+    if entry.first.startswith("[") and text.endswith("]"):
+        text = text[1:-1]
+    items = re.findall(r"""\s*("[^"]*"|'[^']*'|(?:\{[^{}]*\}|[^,])+)""", text)
+    return [pattern for item in items if (pattern := item.strip().strip("\"'"))]
 
 
 def _is_header(header: str, entries: list[_Lines], opened: bool) -> bool:
@@ -157,7 +183,8 @@ def _is_header(header: str, entries: list[_Lines], opened: bool) -> bool:
 
 def _refuse_buried_keys(entry: _Lines) -> None:
     name = field(entry.key)
-    nests = name not in KEYS and (entry.first[:1] in "[{#")
+    may_hold_keys = name not in KEYS or name == "arguments"
+    nests = may_hold_keys and entry.first[:1] in "[{#"
     if nests or name == "json_schema" or re.fullmatch(_BLOCK_SCALAR, entry.first):
         return
     for number, line in enumerate(entry.more, entry.number + 1):
@@ -171,6 +198,10 @@ def _is_rule(line: str) -> bool:
 
 def _speaks(line: str) -> bool:
     return line.lstrip()[:1] not in ("", "#")
+
+
+def _margin(lines: list[str]) -> int:
+    return next((_indent(line) for line in lines if _speaks(line)), 0)
 
 
 def _indent(line: str) -> int:

@@ -13,7 +13,7 @@ from soloncode.workspace.project import home
 
 Stamp = tuple[int, int, int, int]
 
-_VERSION = (1, __version__)
+_VERSION = (2, __version__)
 _MAX_BYTES = 16 << 20
 
 
@@ -29,10 +29,10 @@ class Index:
             if version == _VERSION:
                 self._old = entries
 
-    def get(self, path: str, parse: Callable[[], Any]) -> Any:
-        """What `parse` gives, or gave for the file as it is now. That must be plain data."""
+    def get(self, path: str, parse: Callable[..., Any], *args: Any) -> Any:
+        """What `parse(*args)` gives, or gave for the file as it is now. That must be plain data."""
         stamp, known = self._stamp(path), self._old.get(path)
-        value = known[1] if known and known[0] == stamp else parse()
+        value = known[1] if known and known[0] == stamp else parse(*args)
         if stamp:
             self._new[path] = stamp, value
         return value

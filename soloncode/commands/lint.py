@@ -11,8 +11,10 @@ from soloncode.agent.schema import Schema
 from soloncode.commands import registry
 from soloncode.commands.builtins import BUILTINS
 from soloncode.commands.file import CommandFile, examine
-from soloncode.commands.template import ALL, Inline, Mention, parts, placeholders, regions
+from soloncode.commands.parts import ALL, Inline, Mention
+from soloncode.commands.template import parts, placeholders
 from soloncode.errors import UsageError
+from soloncode.markup import regions
 from soloncode.settings import field
 from soloncode.workspace.project import Project
 
@@ -91,7 +93,7 @@ def _body(file: CommandFile, project: Project) -> Iterator[_Remark]:
     last = max(first_use, default=ALL)
     if gaps := [f"${position}" for position in range(1, last) if position not in first_use]:
         yield warning(first_use[last], f"${last} is used, but not {', '.join(gaps)}; they count from $1")
-    for start, end, fenced in regions(file.body):
+    for start, end, fenced, _ in regions(file.body):
         if not fenced and (zero := re.search(r"(?<!\\)\$0(?!\w|[.,]\d)", file.body[start:end])):
             yield warning(start + zero.start(), "$0 stays as written; the first argument is $1")
 

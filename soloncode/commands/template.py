@@ -1,128 +1,114 @@
-"""Cuts a command's text into plain text, placeholders, inline shell commands and mentions of files."""
+"""Cuts a command's text into plain text, placeholders, variables, inline shell and mentions of files."""
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
-ALL = 0  # the position of $ARGUMENTS
+from soloncode.commands import inline_shell
+from soloncode.commands.parts import ALL, USUAL, Inline, Mention, Part, Placed, Placeholder, Syntax, Variable
+from soloncode.markup import CODE_SPAN, MENTION, Region, mentioned_path, regions
 
-_PLACEHOLDER = r"""
-    (?P<escape>\\)?\$(?:
-        ARGUMENTS(?:\[(?P<index>[0-8])\])?
-      | (?P<digit>[1-9])(?![0-9A-Za-z]|[.,][0-9]|/(?:hr|hour|day|week|mo|month|yr|year)(?![\w/]|\.\w))
-      | \{(?:ARGUMENTS|(?P<braced>[1-9]))(?::(?P<operator>[-?])(?P<word>(?:[^{}\n]|\{[^{}\n]*+\})*+))?\}
-    )"""
-_PROSE = r"""
-    (?<!\S)!`(?P<command>(?:[^`\n]|\n(?![ \t]*\n))++)`
-  | (?<![`\\])(?P<ticks>`{1,8})(?!`).+?(?<!`)(?P=ticks)(?!`)
-  | (?<![0-9A-Za-z_.@/\\}+=-])@(?P<path>[\w.~/][\w./~+@()\[\]-]{0,1000}+)(?![$\w])
-  | """
-_FENCE = r"(?m)^([ \t>]*+(?:(?:[-*+]|\d+[.)])[ \t]++)?)(`{3,}+(?!.*`)|~{3,}+)(.*)"
-
-
-class Placeholder(NamedTuple):
-    text: str  # as written
-    position: int
-    operator: str | None = None  # "-" for a default, "?" for a required one
-    word: str = ""  # the default, or the reason
+_DOLLAR = r"""
+    (?P<escape>\\)?(?:
+        \$ARGUMENTS(?:\[(?P<index>\d{1,3})\])?
+      | \$(?P<digit>[1-9])(?![0-9A-Za-z]|[.,][0-9]|/(?:hr|hour|day|week|mo|month|yr|year)(?![\w/]|\.\w))
+      | \$(?P<name>@NAMES@)(?![0-9A-Za-z_])
+      | \$\{(?:ARGUMENTS|(?P<braced_digit>[1-9])|(?P<braced_name>@NAMES@))
+            (?::(?P<operator>[-?])(?P<word>(?:[^{}\n]|\{[^{}\n]*+\})*+))?\}
+      | @VARIABLE@
+    )""".replace("@VARIABLE@", inline_shell.VARIABLE)
+_INLINE = r"(?<!\S)!`(?P<command>(?:[^`\n]|\n(?![ \t]*\n))++)`"
+_NOTHING = "(?!)"
 
 
-class Inline(NamedTuple):
-    text: str
-    command: str
+def parts(body: str, syntax: Syntax = USUAL) -> list[Placed]:
+    if syntax.dialect == "toml":
+        from soloncode.commands.toml_file import prompt_parts
 
-
-class Mention(NamedTuple):
-    text: str
-
-    @property
-    def path(self) -> str:
-        return self.text[1:]
-
-
-Part = str | Placeholder | Inline | Mention
-
-
-def parts(body: str) -> list[tuple[int, Part]]:
-    """Each part, with its offset in the body."""
-    if not any(mark in body for mark in ("$", "!`", "@")):
+        return list(prompt_parts(body))
+    if not any(mark in body for mark in ("$", "`!", "!`", "@")):
         return [(0, body)]
-    # Most files need only placeholders, and the patterns for the rest take time to compile.
-    rich = "!`" in body or "@" in body
-    scanned = [
-        (fenced, list(_scan(body, start, end, prose=rich and not fenced)))
-        for start, end, fenced in regions(body)
-    ]
-    outside = [part for fenced, found in scanned if not fenced for _, part in found]
-    if any(used.position != ALL for part in outside for used in placeholders(part)):
-        return [item for _, found in scanned for item in found]
-    # With no positional in the prose, a `$1` in a code block belongs to the script there.
-    return [
-        item
-        for (start, end, _), (fenced, found) in zip(regions(body), scanned, strict=True)
-        for item in (_scan(body, start, end, positionals=False) if fenced else found)
-    ]
+    is_plain = syntax.dialect == "plain"
+    scanner = _Scanner(body, syntax)
+    scanned = {region: list(scanner.scan_region(region, not is_plain)) for region in regions(body)}
+    prose = [part for region, found in scanned.items() if not region.opening for _, part in found]
+    if not any(_is_positional(used) for part in prose for used in placeholders(part)):
+        # With no positional in the prose, a `$1` in a code block belongs to the script there.
+        for region in scanned:
+            if region.opening:
+                scanned[region] = list(scanner.scan_region(region, positionals=False))
+    return [placed for found in scanned.values() for placed in found]
 
 
 def placeholders(part: Part) -> Iterator[Placeholder]:
-    """The arguments that a part takes. In inline shell, these are the ones that the shell expands."""
+    """The arguments that a part takes."""
     if isinstance(part, Placeholder):
         yield part
     elif isinstance(part, Inline):
-        yield from _expansions(part.command)
+        yield from inline_shell.arguments_used(part.command)
 
 
-def regions(body: str) -> Iterator[tuple[int, int, bool]]:
-    """Start, end, and whether it is a fenced code block."""
-    start, opening = 0, None
-    for fence in re.finditer(_FENCE, body) if "```" in body or "~~~" in body else ():
-        if not opening:
-            yield start, fence.start(), False
-            start, opening = fence.start(), fence
-        elif fence[2].startswith(opening[2]) and not fence[3].strip() and len(fence[1]) < len(opening[1]) + 4:
-            yield start, fence.end(), True
-            start, opening = fence.end(), None
-    yield start, len(body), opening is not None
+def dollar_parts(text: str, syntax: Syntax) -> list[Placed]:
+    """The parts of a header's value, in which only placeholders and variables count."""
+    return list(_Scanner(text, syntax).scan(0, len(text), is_prose=False, positionals=True))
 
 
-def _scan(
-    body: str, start: int, end: int, prose: bool = False, positionals: bool = True
-) -> Iterator[tuple[int, Part]]:
-    pattern = re.compile((_PROSE if prose else "") + _PLACEHOLDER, re.VERBOSE)
-    for match in pattern.finditer(body, start, end):
-        if not positionals and (match["digit"] or match["braced"]):
-            continue
-        yield start, body[start : match.start()]
-        at, start = match.span()
-        if prose and match["ticks"]:
-            yield from _scan(body, at, start)
-        elif prose and match["command"]:
-            yield at, Inline(match[0], match["command"])
-        elif prose and match["path"]:
-            text = match[0].rstrip(".)]") if match["path"].strip(".") else match[0]
-            start = at + len(text)
-            yield at, Mention(text)
-        elif match["escape"]:
-            yield at, match[0][1:]
+def _is_positional(used: Placeholder) -> bool:
+    return used.position != ALL and not used.is_named
+
+
+class _Scanner:
+    def __init__(self, body: str, syntax: Syntax) -> None:
+        self._body, self._syntax = body, syntax
+        self._has_shell = syntax.dialect != "plain"
+        names = sorted(map(re.escape, syntax.argument_names), key=len, reverse=True)
+        self._in_code = _DOLLAR.replace("@NAMES@", "|".join(names) or _NOTHING)
+        self._in_prose = self._in_code
+        if "!`" in body or "@" in body:  # most files have neither, and patterns take time to compile
+            self._in_prose = f"{_INLINE} | {CODE_SPAN} | {MENTION} | {self._in_code}"
+
+    def scan_region(self, region: Region, positionals: bool) -> Iterator[Placed]:
+        start, end, opening, closing = region
+        if opening and closing and opening["info"].strip() == "!" and self._has_shell:
+            margin = len(opening["margin"])
+            lines = self._body[opening.end() + 1 : closing.start()].removesuffix("\n").split("\n")
+            script = "\n".join(line[:margin].lstrip(" \t>") + line[margin:] for line in lines)
+            yield start, opening["margin"]
+            yield start, self._inline(self._body[start + margin : end], script)
         else:
-            index = match["index"]  # $ARGUMENTS[0] is the first
-            position = int(index) + 1 if index else int(match["digit"] or match["braced"] or ALL)
-            yield at, Placeholder(match[0], position, match["operator"], match["word"] or "")
-    yield start, body[start:end]
+            yield from self.scan(start, end, not opening, positionals)
 
+    def scan(self, start: int, end: int, is_prose: bool, positionals: bool) -> Iterator[Placed]:
+        pattern = re.compile(self._in_prose if is_prose else self._in_code, re.VERBOSE)
+        for match in pattern.finditer(self._body, start, end):
+            found = match.groupdict()
+            if not positionals and (found["digit"] or found["braced_digit"]):
+                continue
+            yield start, self._body[start : match.start()]
+            at, start = match.span()
+            if found.get("command") and self._has_shell:
+                yield at, self._inline(match[0], match["command"])
+            elif found.get("command") or found.get("ticks"):
+                yield from self.scan(at, start, False, positionals)
+            elif found.get("path"):
+                path = mentioned_path(match)
+                start = at + len(path) + 1
+                yield at, Mention(f"@{path}", path)
+            else:
+                yield at, self._dollar(match)
+        yield start, self._body[start:end]
 
-def _expansions(command: str) -> Iterator[Placeholder]:
-    """Skips single quotes: the `$1` in `awk '{print $1}'` is awk's."""
-    token = r"""\\.|\$\(|["'()]|\$(\{)?([1-9@*]|ARGUMENTS\b)(?(1)(?::([-?])([^{}$]*+)(?=\}))?)"""
-    open_ = [""]
-    for match in re.finditer(token, command):
-        text, inside = match[0], open_[-1]
-        if text == {"(": ")"}.get(inside, inside):
-            open_.pop()
-        elif inside == "'":
-            if text == "\\'":  # a backslash escapes nothing here
-                open_.pop()
-        elif match[2]:
-            yield Placeholder(text, int(match[2]) if match[2].isdigit() else ALL, match[3], match[4] or "")
-        elif text == "$(" or (text in "\"'(" and inside != '"'):
-            open_.append(text[-1])
+    def _inline(self, text: str, command: str) -> Inline:
+        return Inline(text, inline_shell.translated(command, self._syntax))
+
+    def _dollar(self, match: re.Match[str]) -> Part:
+        text, operator, word = match[0], match["operator"], match["word"] or ""
+        if match["variable"]:
+            return Variable(text, match["variable"])
+        if match["escape"]:
+            return text[1:]
+        if name := match["name"] or match["braced_name"]:  # one that was not given is empty
+            position = self._syntax.argument_names.index(name) + 1
+            return Placeholder(text, position, operator or "-", word, is_named=True)
+        if match["index"]:  # $ARGUMENTS[0] is the first
+            return Placeholder(text, int(match["index"]) + 1)
+        return Placeholder(text, int(match["digit"] or match["braced_digit"] or ALL), operator, word)

@@ -1,13 +1,13 @@
 """Makes the task's prompt from a command's text, its arguments, its inline shell and stdin."""
 
-import os
 from collections.abc import Callable
-from contextlib import suppress
+from functools import partial
 
 from soloncode.agent.permissions import Permissions
-from soloncode.agent.tools import text_files
-from soloncode.commands.render import render
-from soloncode.errors import ToolError
+from soloncode.agent.task import Task
+from soloncode.commands.command import MarkdownCommand
+from soloncode.commands.mentioned import MentionedFiles
+from soloncode.commands.render import Variables, render
 from soloncode.events import Prompt
 from soloncode.parallel import side_by_side
 from soloncode.runs.plans import TaskPlan
@@ -15,53 +15,65 @@ from soloncode.text import block
 from soloncode.workspace.policy import Policy
 from soloncode.workspace.secrets import Secrets
 
-_MOST_FILE_BYTES = 30_000
 _CARRY_ON = "The run was interrupted. Carry on with the task; do not repeat steps that are done."
+
+RunInline = Callable[[str], str]
 
 
 def task_prompt(
-    plan: TaskPlan, policy: Policy, secrets: Secrets, run_inline: Callable[[str], str] | None
+    plan: TaskPlan,
+    policy: Policy,
+    secrets: Secrets,
+    run_inline: RunInline | None,
+    variables: Variables | None = None,
 ) -> Prompt:
     """Without `run_inline`, as in a dry run, inline shell stays as it is written."""
     if plan.task.resumed:
         return Prompt(_CARRY_ON)
-    body = _command_text(plan, policy, secrets, run_inline) if plan.command else plan.task.input
+    body = plan.task.input
+    if plan.command:
+        body = command_text(
+            plan.command, plan.task, plan.forbidden_tools, policy, secrets, run_inline, variables
+        )
     if body and plan.stdin:
         return Prompt(f"{body}\n\n{block('stdin', plan.stdin)}", task=True)
     return Prompt(body or plan.stdin, task=True)
 
 
-def _command_text(
-    plan: TaskPlan, policy: Policy, secrets: Secrets, run_inline: Callable[[str], str] | None
+def command_text(
+    command: MarkdownCommand,
+    task: Task,
+    forbidden_tools: tuple[str, ...],
+    policy: Policy,
+    secrets: Secrets,
+    run_inline: RunInline | None,
+    variables: Variables | None = None,
 ) -> str:
-    assert plan.command
+    """A command or skill, rendered with the task's arguments. `variables` join those of its folders."""
     # The file's own tool lists bind the model. What the user forbade binds the file too.
-    users_rules = Permissions((), plan.forbidden_tools, plan.task.project.root)
+    users_rules = Permissions((), forbidden_tools, task.project.root)
 
-    def output(command: str) -> str:
+    def output(shell_command: str) -> str:
         assert run_inline
-        if why := users_rules.why_refused(command):
+        if why := users_rules.why_refused(shell_command):
             return f"[not run: {why}]"
-        return run_inline(command)
+        return run_inline(shell_command)
 
-    return render(
-        plan.command.file.body,
-        plan.task.args,
-        (lambda commands: side_by_side(output, commands)) if run_inline else None,
-        lambda path: _mentioned_file(path, plan, policy, secrets),
+    text = render(
+        command.file.body,
+        task.args,
+        partial(side_by_side, output) if run_inline else None,
+        MentionedFiles(command, task, policy, secrets).text_of,
+        command.syntax,
+        {**_folder_variables(command, task), **(variables or {})},
     )
+    if folder := command.skill_folder:
+        return (
+            f"{text}\n\nThis skill lives in {folder}. The paths of its own files, such as scripts/ and "
+            "references/, start there; you may read and run them."
+        )
+    return text
 
 
-def _mentioned_file(path: str, plan: TaskPlan, policy: Policy, secrets: Secrets) -> str | None:
-    project = plan.task.project
-    rules = Permissions((), plan.task.settings.disallowed_tools, project.root)
-    for place in (os.path.join(folder, path) for folder in (project.cwd, project.root)):
-        if not os.path.isfile(place):
-            continue
-        with suppress(ToolError, OSError, ValueError):
-            real = policy.check_read(place)
-            if real.startswith(os.path.join(project.root, "")) and rules.offers("read"):
-                rules.check_path("read", os.path.relpath(real, project.root))
-                text = text_files.page(real, 1, text_files.MAX_LINES, _MOST_FILE_BYTES, secrets)
-                return block("file", text, path=path)
-    return None
+def _folder_variables(command: MarkdownCommand, task: Task) -> Variables:
+    return {name: partial(str, path) for name, path in command.folder_variables(task.project).items()}
