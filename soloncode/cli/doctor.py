@@ -78,7 +78,7 @@ def _failed(failure: BaseException) -> Finding:
 
 def _model(project: Project, settings: Settings) -> Iterator[tuple[str, Finding]]:
     from soloncode.models.choose import choose
-    from soloncode.runs.trial import try_model
+    from soloncode.runs.first_request import try_model
 
     step = "model"
     try:

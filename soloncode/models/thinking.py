@@ -7,6 +7,8 @@ stamped with a checksum of what it followed, and its thinking is left out wherev
 
 import json
 from binascii import crc32
+from itertools import takewhile
+from typing import NamedTuple
 
 from soloncode.events import Json
 from soloncode.models.model import Model
@@ -18,38 +20,50 @@ _SIGNED = ("thinking_blocks", "reasoning_details", "reasoning_items", "output_it
 _COPIES = ("content_blocks", "reasoning_content", "reasoning")  # the same reasoning in other forms
 
 
+class _Step(NamedTuple):
+    given: Json  # a copy of a message, since the history changes its own when it drops old output
+    sent: Json
+    prefix: int  # the checksum of all that is sent up to here
+
+
 class Thinking:
     """The reasoning in one conversation."""
 
     def __init__(self) -> None:
         self._refused: set[int] = set()
-        self._prefix = 0  # the checksum of the request that `usable` gave last
+        self._steps: list[_Step] = []  # the last request: its tools, then each message
 
     def usable(self, model: Model, request: Request) -> Request:
         """The request without the reasoning that would be refused."""
         if not model.is_claude and not self._refused:
             return request
-        prefix, messages = _checksum(request.tools), []
-        for message in request.messages:
-            if signed := _signed(message):
-                is_stale = model.is_claude and message.get(STAMP) != _checksum(signed, prefix)
-                if is_stale or (self._refused and _checksum(signed) in self._refused):
-                    message = omit(message, STAMP, *_SIGNED, *_COPIES)
-            messages.append(message)
-            prefix = _checksum(message, prefix)
-        self._prefix = prefix
-        return request._replace(messages=messages)
+        parts = [{"tools": request.tools}, *request.messages]
+        # Most of a request is the last one again, and is not summed a second time.
+        unchanged = takewhile(lambda pair: pair[0].given == pair[1], zip(self._steps, parts, strict=False))
+        self._steps = [step for step, _ in unchanged]
+        for part in parts[len(self._steps) :]:
+            prefix = self._steps[-1].prefix if self._steps else 0
+            sent = part if self._is_accepted(model, part, prefix) else omit(part, STAMP, *_SIGNED, *_COPIES)
+            self._steps.append(_Step(dict(part), dict(sent), _checksum(sent, prefix)))
+        return request._replace(messages=[step.sent for step in self._steps[1:]])
 
     def stamp(self, model: Model, message: Json) -> None:
         """Marks the reply to the last request. Thinking in which a secret is later masked won't match."""
         if model.is_claude and (signed := _signed(message)):
-            message[STAMP] = _checksum(signed, self._prefix)
+            message[STAMP] = _checksum(signed, self._steps[-1].prefix)
 
     def refuse(self, messages: list[Json]) -> bool:
         """Gives up the reasoning in these messages, as the provider demands. False if there was none."""
         before = len(self._refused)
         self._refused.update(_checksum(signed) for message in messages if (signed := _signed(message)))
+        self._steps = []
         return len(self._refused) > before
+
+    def _is_accepted(self, model: Model, message: Json, prefix: int) -> bool:
+        if not (signed := _signed(message)):
+            return True
+        is_stale = model.is_claude and message.get(STAMP) != _checksum(signed, prefix)
+        return not is_stale and _checksum(signed) not in self._refused
 
 
 def _signed(message: Json) -> list[object]:

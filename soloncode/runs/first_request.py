@@ -43,6 +43,7 @@ def _tools(task: Task, secrets: Secrets, events: Events) -> list[Json]:
     project, settings = task.project, task.settings
     with closing(Shell(project, settings._replace(sandbox=False), spill_folder(project), secrets)) as shell:
         permissions = Permissions(settings.allowed_tools, settings.disallowed_tools, project.root)
-        context = Context(task, shell, Snapshot(project, "trial", shell, events, False), permissions, events)
+        snapshot = Snapshot(project, "doctor", shell, events, False)
+        context = Context(task, shell, snapshot, permissions, events, on_change=[])
         workbench = Workbench(context, built_in_tools(context, Evidence(context, [])))
         return [*workbench.declarations(), declare_finish({})]
