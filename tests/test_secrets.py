@@ -1,15 +1,24 @@
 """A planted key reaches no command, request, output or stored file."""
 
+import json
+import time
+
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scripted import bash, call, finish
 
-from soloncode.workspace.output import Collector
+from soloncode.workspace.output import Collector, MaskedStream
 from soloncode.workspace.secrets import Secrets, is_secret
 
 pytest_plugins = ["attempts"]
 KEY = "planted-0123456789-value"
+# Put together here, so that no scanner takes this file for a leak.
+GITHUB = "ghp" + "_" + "a1B2" * 9
+KEY_LINES = ["MIIEvQ" + "Ab1+" * 14 + "zz", "n" + "Cd2/" * 15 + "zzz", "Zm9vYmFy12=="]
+PEM = "\n".join(
+    ["-----BEGIN RSA PRIVATE " + "KEY-----", *KEY_LINES, "-----END RSA PRIVATE " + "KEY-----", ""]
+)
 
 
 def test_names():
@@ -39,6 +48,15 @@ def test_masking_does_not_depend_on_chunks(pieces, size):
     for start in range(0, len(data), size):
         collector.feed(data[start : start + size])
     assert collector.finish() == (secrets.mask(data.decode()), None)
+
+
+@settings(max_examples=8)
+@given(st.permutations([KEY, PEM, GITHUB, "mysql://me:pw1@db", "é" * 70, "x"]), st.integers(9_000, 70_000))
+def test_a_long_stream_is_masked_as_the_whole_would_be(pieces, size):
+    secrets = Secrets({"A_KEY": KEY})
+    data, stream = (" ".join([*pieces, ""]) * 1200).encode(), MaskedStream(secrets)
+    given = [stream.feed(data[start : start + size]) for start in range(0, len(data), size)]
+    assert any(given) and "".join([*given, stream.finish()]) == secrets.mask(data.decode())
 
 
 @pytest.mark.parametrize("output", ["text", "stream-json"])
@@ -123,3 +141,105 @@ def test_a_credential_that_is_a_symlink_stays_hidden(solon, attempt, name):
     link.symlink_to(target := solon.write(solon.home / "dotfiles" / name, "planted"))
     seen, _ = attempt(bash(f"cat {link} {target}"), call("read", path=str(link)))
     assert ["planted" in text for text in seen] == [name == ".ssh/config"] * 2
+
+
+FILES = {
+    ".env.production": "API_KEY=planted-01\r\nPORT=12345678\r\n",
+    "backend/.env": "\ufeffDB_PASSWORD=planted-02 # the real one\nSALT=planted03aaaa1111bbbb2222\n",
+    "a/b/c/d/prod.env": 'PASSPHRASE="planted-04 with spaces"\n',
+    ".envrc": "export API_KEY='planted-05'\n",
+    "web/.npmrc": "//registry.invalid/:_authToken=planted-06\n",
+    ".pypirc": "[pypi]\npassword = planted-07\n",
+    ".netrc": "machine example.invalid login me password planted-08\n",
+    "config/secrets.yml": "production:\n  secret_key_base: planted-09\n",
+    "config/master.key": "planted-10\n",
+    "gcp-credentials.json": '{"type": "user", "nested": {"clientSecret": "planted-11", "token":"planted-12"}}',
+    "infra/prod.tfvars": 'db_password = "planted-13"\n',
+    ".pgpass": "db:5432:app:me:planted-14\n",
+    ".aws/credentials": "[default]\naws_secret_access_key = planted-15\n",
+}
+
+
+def test_every_credential_file_in_the_project(solon, model, attempt):
+    for number in range(40):  # more folders than are searched at the start
+        solon.write(f"folder{number}/file", "")
+    for name, text in FILES.items():
+        solon.write(name, text)
+    solon.git("remote", "add", "origin", "https://me:planted-16@example.invalid/x.git")
+    (text,), done = attempt(bash("grep -rh --exclude-dir=.git . .; git remote -v"), options=["--verbose"])
+    assert text.count("[masked:") == 17 and "PORT=12345678" in text and "# the real one" in text
+    stored = [path.read_text(errors="replace") for path in solon.state.rglob("*") if path.is_file()]
+    assert "planted" not in str([model.requests, done.stdout, done.stderr, stored])
+
+
+def test_templates_labels_and_installed_packages_hold_no_secrets(solon, attempt):
+    solon.write(".env.example", "API_KEY=your-key-here\n")
+    solon.write(".env", "API_KEY=${OTHER_KEY}\nMODEL=claude-sonnet-4-5-20250929\n")
+    solon.write("locales/credentials.json", '{"password": "Enter your password"}')
+    solon.write("node_modules/x/.env", "API_KEY=from-a-fixture\n")
+    (text,), _ = attempt(bash("cat .env* locales/* node_modules/x/.env"))
+    assert "masked" not in text
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (f"+token = '{GITHUB}'", "+token = '[masked:github-token]'"),
+        (f"\n-{GITHUB}", "\n-[masked:github-token]"),
+        ("AKIA" + "A1B2" * 4 + ",", "[masked:aws-access-key],"),
+        ("key: sk-" + "ant-api03-" + "aB3" * 20, "key: [masked:api-key]"),
+        ("xoxb" + "-1234567890-abcdefghij", "[masked:slack-token]"),
+        ("eyJ" + "a" * 20 + ".eyJ" + "b" * 20 + "." + "c" * 30, "[masked:jwt]"),
+        ("redis://:p@ss@db/0", "redis://:[masked:url-password]@db/0"),
+        ("https://" + "a1" * 20 + "@host/x", "https://[masked:url-password]@host/x"),
+        (
+            "jdbc:mysql://db/x?user=a&password=b1&c=d",
+            "jdbc:mysql://db/x?user=a&password=[masked:url-password]&c=d",
+        ),
+        ("AUTHORIZATION: basic " + "eC1h1" * 6, "AUTHORIZATION: basic [masked:authorization]"),
+    ],
+)
+def test_shapes(text, expected):
+    assert Secrets({}).mask(text) == expected == Secrets({}).mask(expected)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "task-0123456789abcdef0123456789 sk-learn-is-a-library-for-learning npm_config_registry",
+        "postgres://me:${DB_PASSWORD}@db f'mysql://{user}:{password}@db' postgres://postgres:postgres@db",
+        "ssh://git@host:22/x http://host:8080/@me http://host:80?mail=a@b",
+        "if line == '-----BEGIN PRIVATE " + "KEY-----':\n    return parse(line)\n",
+        PEM.replace("RSA PRIVATE KEY", "CERTIFICATE") + "PRIVATE KEY",
+    ],
+)
+def test_what_only_looks_like_a_secret(text):
+    assert Secrets({}).mask(text) == text
+
+
+@pytest.mark.parametrize("prefix", ["", "+", "-", "deploy/key.txt:12:", "    "])
+@pytest.mark.parametrize("lines", [slice(None), slice(3), slice(1, None)])
+def test_a_private_key_keeps_its_lines_and_frames(prefix, lines):
+    shown = [prefix + line for line in PEM.splitlines()[lines]]
+    expected = [line if "-----" in line else f"{prefix}[masked:private-key]" for line in shown]
+    assert Secrets({}).mask("\n".join(shown)).splitlines() == expected
+
+
+def test_a_private_key_in_json():
+    masked = Secrets({}).mask(json.dumps(PEM))
+    assert json.loads(masked).splitlines()[1:-1] == ["[masked:private-key]"] * 3
+
+
+def test_a_committed_key_is_masked_in_a_diff_and_a_read(solon, attempt):
+    solon.write("deploy.txt", f"{PEM}{GITHUB}\n")
+    solon.git("add", ".")
+    seen, _ = attempt(bash("git diff --cached"), call("read", path="deploy.txt"))
+    assert "+[masked:private-key]\n" in seen[0] and "+[masked:github-token]" in seen[0]
+    assert not [secret for secret in (*KEY_LINES, GITHUB) if secret in str(seen)]
+
+
+@pytest.mark.parametrize("unit", ["://a:", "sk-", "eyJ", "://a:b@", "PRIVATE KEY" + "A" * 50 + "\n", "-"])
+def test_masking_time_is_linear(unit):
+    began = time.process_time()
+    Secrets({}).mask(unit * (200_000 // len(unit)) + "@")
+    assert time.process_time() - began < 1

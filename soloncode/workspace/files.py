@@ -37,12 +37,20 @@ def write_atomic(path: str, data: bytes, mode: int | None = None) -> None:
 def remove(path: str) -> None:
     """Deletes a file, or a folder with all that it holds. Other runs may be deleting it too."""
     with suppress(FileNotFoundError, NotADirectoryError):
-        if stat.S_ISDIR(os.lstat(path).st_mode):
-            for name in os.listdir(path):
-                remove(os.path.join(path, name))
+        if not stat.S_ISDIR(os.lstat(path).st_mode):
+            os.unlink(path)
+        elif not os.listdir(path):
             os.rmdir(path)
         else:
-            os.unlink(path)
+            import shutil  # it brings in bz2 and lzma, which most runs can do without
+
+            shutil.rmtree(path, onerror=_unless_gone)
+
+
+def _unless_gone(_function: object, _path: str, failure: tuple[object, BaseException, object]) -> None:
+    _, error, _ = failure
+    if not isinstance(error, FileNotFoundError):
+        raise error
 
 
 def names_in(folder: str) -> list[str]:

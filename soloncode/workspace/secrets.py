@@ -1,122 +1,162 @@
-"""Which variables are secret: a task's processes do not get them, and no text shows their values."""
+"""A run's secrets: a task's processes do not get the variables, and no text shows the values."""
 
 import os
-import re
-from collections.abc import Mapping
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 
-from soloncode.workspace.project import find_project
+from soloncode.errors import ToolError
+from soloncode.workspace import secret_shapes
+from soloncode.workspace.project import Project
+from soloncode.workspace.secret_names import credential_files_by_folder, is_secret
+from soloncode.workspace.secret_shapes import Found
+
+__all__ = ["Secrets", "is_secret"]
 
 SHORTEST = 8  # masking a shorter value would mangle ordinary text
-_WORDS = {"KEY", "PASS", "PWD", "PAT", "AUTH", "AUTHORIZATION", "COOKIE", "CREDS", "DSN", "JWT", "WEBHOOK"}
-_ENDINGS = (
-    "TOKEN",
-    "SECRET",
-    "SECRETS",
-    "PASSWORD",
-    "PASSWD",
-    "PASSPHRASE",
-    "CREDENTIAL",
-    "CREDENTIALS",
-    "APIKEY",
-    "ACCESSKEY",
-    "SECRETKEY",
-    "PRIVATEKEY",
-)
-# AUTH_URL and AUTH_USER_MODEL configure a log-in, and their values are all over the project's code.
-_ABOUT_AUTH = {"URL", "URI", "HOST", "DOMAIN", "ENDPOINT", "PROVIDER", "BACKEND", "MODEL", "METHOD", "TYPE"}
-# What test databases and switches are set to. These words are all over ordinary code.
-_STOCK = {"password", "postgres", "changeme", "localhost", "required", "disabled", "development", "database"}
+MARK_OPENS = "[masked:"
+_FOLDERS_AT_START = 20
 
 
-def is_secret(name: str) -> bool:
-    if name in ("PWD", "SSH_AUTH_SOCK") or name.startswith("GIT_CONFIG_KEY_"):
-        return False
-    words = [word.rstrip("0123456789") for word in name.upper().replace("-", "_").split("_")]
-    if words[-1] in ("NAME", "PREFIX"):
-        return False
-    if words[-1] in _ABOUT_AUTH:
-        words = [word for word in words if word != "AUTH"]
-    return any(word in _WORDS or word.endswith(_ENDINGS) for word in words)
-
-
-def _names_the_project(value: str) -> bool:
-    """A development database's password is often the project's name, which paths and imports need."""
-    if len(value) < SHORTEST or not (value.islower() and value.replace("_", "").replace("-", "").isalpha()):
-        return False
-    root = find_project().root
-    return value == os.path.basename(root) or any(os.path.isdir(f"{root}/{at}{value}") for at in ("", "src/"))
-
-
-def _mask_end(text: str, value: str, mark: str) -> str:
-    """Masks the start of the value, if the text breaks off there."""
-    head, start, rest = text.rpartition(value[:SHORTEST])
-    return head + mark if start and value.startswith(start + rest) else text
+def mark(label: str) -> str:
+    return f"{MARK_OPENS}{label}]"
 
 
 class Secrets:
-    def __init__(self, environ: Mapping[str, str], extra: Mapping[str, str] | None = None) -> None:
+    def __init__(self, environ: Mapping[str, str]) -> None:
         self.withheld: set[str] = set()
-        # Longest first, since one value may hold another. Replaced whole, as threads read it.
-        self._marks: dict[str, str] = {}
+        self._labels: dict[str, str] = {}  # by value. Replaced whole, as threads read it.
+        self._project: Project | None = None
+        self._search: Iterator[list[str]] = iter(())
+        self._searching = threading.Lock()
         for name, value in environ.items():
-            if self._consider(name, value):
-                self.withheld.add(name)
-        for name, value in (extra or {}).items():
-            self.add(name, value)
+            if is_secret(name):
+                self.add(name, value)
+            # A proxy's or a package index's URL has to reach the build, so it is masked but not withheld.
+            self._hide((name, password) for password in secret_shapes.url_passwords(value))
 
     def add(self, name: str, value: str) -> None:
         self.withheld.add(name)
-        self._hide(name, value)
+        self._hide([(name, value)])
 
     def add_file(self, path: str) -> None:
         """Masks the secrets in a file of settings that builds must be able to read, such as `.env`."""
-        if not (os.path.isfile(path) and os.access(path, os.R_OK)):
+        if os.path.isfile(path):
+            from soloncode.workspace.secret_files import secrets_in
+
+            self._hide(secrets_in(path))
+
+    def add_project(self, project: Project) -> None:
+        """Reads the credential files near the top, which in a small project is all of them."""
+        if self._project:
             return
-        with open(path, encoding="utf-8", errors="replace") as file:
-            text = file.read(65536)
-        assignment = r"""(?m)^([^=#\n]+)= *(?:"([^"]*)"|'([^']*)'|(\S*))"""
-        element = r"<(password|passphrase)>([^<]*)<"
-        for key, *value in re.findall(element if path.endswith(".xml") else assignment, text):
-            self._consider(re.split(r"\W", key.strip())[-1], "".join(value))
+        self._project = project
+        self._labels = {value: name for value, name in self._labels.items() if not self._is_a_name(value)}
+        self._search = credential_files_by_folder(project)
+        self._search_on(len(project.folders) + _FOLDERS_AT_START)
+
+    def search_project(self) -> None:
+        """Reads the rest of them. It comes before anything from the project's files is shown."""
+        self._search_on(None)
 
     def mask(self, text: str) -> str:
-        for value, mark in self._marks.items():
-            text = text.replace(value, mark)
-            if "…" in text and value[:SHORTEST] in text:  # a message was shortened in the middle of it
-                *pieces, last = text.split("…")
-                text = "…".join([*(_mask_end(piece, value, mark) for piece in pieces), last])
-        return text
+        return masked(text, self.find(text))
+
+    def find(self, text: str) -> list[Found]:
+        """The secrets in a text, in order. Those that overlap are joined, under the first one's label."""
+        if len(text) < SHORTEST:
+            return []
+        joined: list[Found] = []
+        found = [*self._known_values(text), *secret_shapes.find(text)]
+        for secret in sorted(found, key=lambda secret: (secret.start, -secret.end)):
+            if joined and secret.start < joined[-1].end:
+                joined[-1] = joined[-1]._replace(end=max(secret.end, joined[-1].end))
+            else:
+                joined.append(secret)
+        return joined
+
+    @property
+    def reach(self) -> int:
+        """How much text on either side of a character can decide whether it is masked."""
+        return max([secret_shapes.LONGEST, *map(len, self._labels)])
+
+    def marks_in(self, text: str) -> list[str]:
+        """Those of our marks that the text holds."""
+        if MARK_OPENS not in text:
+            return []
+        return sorted(
+            each for each in map(mark, {*self._labels.values(), *secret_shapes.LABELS}) if each in text
+        )
 
     def marked(self, text: str) -> bool:
-        """Whether the text holds one of our marks, which must not be written over the real value."""
-        return any(mark in text for mark in self._marks.values())
+        return bool(self.marks_in(text))
 
-    def settled(self, text: str) -> int:
-        """How much of a stream's text can be masked now, whatever comes next."""
-        marks = self._marks
-        cut = max(0, len(text) - len(next(iter(marks), "")))
-        for value in marks:
-            start = text.find(value, max(0, cut - len(value) + 1), cut + len(value) - 1)
-            if start >= 0:
-                cut = start
-        return cut
+    def refuse_marks(self, arguments: object) -> None:
+        """Stops a tool call that could write a mark where the real value belongs."""
+        if marks := self.marks_in(str(arguments)):
+            raise ToolError(
+                f"Not written: {marks[0]} only stands for a secret, and would replace the real value. "
+                "Change the lines around it, with edit or sed, or refer to the secret by its variable."
+            )
 
-    def _consider(self, name: str, value: str) -> bool:
-        if secret := is_secret(name):
-            self._hide(name, value)
-        # A proxy's or a package index's URL has to reach the build, so it is masked but not withheld.
-        if "@" in value and "://" in value:
-            for password in re.findall(r"://[^/\s:@]*:([^/\s@]+)@", value):
-                self._hide(name, password)
-        return secret
+    def _search_on(self, most_folders: int | None) -> None:
+        with self._searching:
+            for paths in islice(self._search, most_folders):
+                for path in paths:
+                    self.add_file(path)
 
-    def _hide(self, name: str, value: str) -> None:
-        if value.startswith("/") and os.path.exists(value):
-            return  # the path of a file of credentials is no secret
-        if _names_the_project(value):
-            return
-        # The lines of a private key count one by one, since `grep` and `head` print them so.
-        lines = [line for line in value.splitlines() if len(line) >= 32 and not line.startswith("-----")]
-        texts = [text.strip() for text in (value, *lines)]
-        new = {t: f"[masked:{name}]" for t in texts if len(t) >= SHORTEST and t.lower() not in _STOCK}
-        self._marks = dict(sorted((new | self._marks).items(), key=lambda item: -len(item[0])))
+    def _known_values(self, text: str) -> Iterator[Found]:
+        was_shortened = "…" in text
+        for value, label in self._labels.items():
+            start = text.find(value)
+            while start >= 0:
+                yield Found(start, start + len(value), label)
+                start = text.find(value, start + len(value))
+            if was_shortened:
+                yield from _cut_short(text, value, label)
+
+    def _hide(self, named_values: Iterable[tuple[str, str]]) -> None:
+        new: dict[str, str] = {}
+        for name, value in named_values:
+            if value.startswith(("/", "./")) and os.path.exists(value):
+                continue  # the path of a file of credentials is no secret
+            # The lines of a private key count one by one, since `grep` and `head` print them so.
+            lines = [line for line in value.splitlines() if len(line) >= 32 and not line.startswith("-----")]
+            for text in filter(self._is_worth_masking, map(str.strip, (value, *lines))):
+                new.setdefault(text, name)
+        if new:
+            self._labels = new | self._labels
+
+    def _is_worth_masking(self, value: str) -> bool:
+        return (
+            len(value) >= SHORTEST and value.lower() not in secret_shapes.STOCK and not self._is_a_name(value)
+        )
+
+    def _is_a_name(self, value: str) -> bool:
+        """A development database's password is often the project's name, which paths and imports need."""
+        is_a_plain_word = value.islower() and value.replace("_", "").replace("-", "").isalpha()
+        if not (self._project and is_a_plain_word):
+            return False
+        root = self._project.root
+        return value == os.path.basename(root) or any(
+            map(os.path.isdir, (f"{root}/{value}", f"{root}/src/{value}"))
+        )
+
+
+def masked(text: str, secrets: list[Found], start: int = 0, end: int | None = None) -> str:
+    """A stretch of the text, with a mark in place of each of these secrets, which all lie within it."""
+    pieces = []
+    for secret in secrets:
+        pieces += [text[start : secret.start], mark(secret.label)]
+        start = secret.end
+    return "".join([*pieces, text[start:end]])
+
+
+def _cut_short(text: str, value: str, label: str) -> Iterator[Found]:
+    """The start of a value, where a message was shortened in the middle of it."""
+    start = text.find(value[:SHORTEST])
+    while start >= 0:
+        end = text.find("…", start, start + len(value))
+        if end >= 0 and value.startswith(text[start:end]):
+            yield Found(start, end, label)
+        start = text.find(value[:SHORTEST], start + 1)

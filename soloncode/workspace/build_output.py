@@ -1,0 +1,32 @@
+"""Knows by name what a build or an install makes again. Such files are neither kept nor searched."""
+
+from collections.abc import Collection
+
+_FOLDERS = {
+    *("node_modules", "bower_components", ".pnpm-store", ".next", ".nuxt", ".svelte-kit", ".angular"),
+    *(".turbo", ".parcel-cache", ".venv", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"),
+    *(".hypothesis", ".tox", ".nox", "htmlcov", ".gradle", ".dart_tool", ".stack-work", ".zig-cache"),
+    "target",
+}
+# Elsewhere, a folder with one of these names may be anything.
+_BESIDE_A_MANIFEST = {"build", "_build", "dist", "coverage", "vendor", "Pods"}
+_MANIFESTS = {
+    *("package.json", "pyproject.toml", "setup.py", "build.gradle", "build.gradle.kts", "CMakeLists.txt"),
+    *("meson.build", "composer.json", "go.mod", "mix.exs", "pubspec.yaml", "Podfile"),
+}
+_FILE_ENDINGS = (".pyc", ".o", ".class", ".tsbuildinfo", ".eslintcache", ".coverage", ".DS_Store")
+
+
+def is_built_folder(name: str, siblings: Collection[str]) -> bool:
+    if name in _BESIDE_A_MANIFEST:
+        return not _MANIFESTS.isdisjoint(siblings)
+    return name in _FOLDERS or name.endswith(".egg-info")
+
+
+def holds_built_files(children: Collection[str]) -> bool:
+    """A virtual environment under any name, or a folder that calls itself a cache."""
+    return "pyvenv.cfg" in children or "CACHEDIR.TAG" in children or "conda-meta" in children
+
+
+def is_built_file(name: str) -> bool:
+    return name.endswith(_FILE_ENDINGS)

@@ -1,0 +1,84 @@
+"""Tells from its name whether a variable is secret, and finds by theirs the files that hold credentials."""
+
+import os
+from collections import deque
+from collections.abc import Iterator
+
+from soloncode.workspace import build_output
+from soloncode.workspace.project import Project
+
+_WORDS = {"KEY", "PASS", "PWD", "PAT", "AUTH", "AUTHORIZATION", "COOKIE", "CREDS", "DSN", "JWT", "WEBHOOK"}
+_ENDINGS = (
+    *("TOKEN", "SECRET", "SECRETS", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "CREDENTIALS"),
+    *("APIKEY", "ACCESSKEY", "SECRETKEY", "PRIVATEKEY"),
+)
+# AUTH_URL and AUTH_USER_MODEL configure a log-in, and their values are all over the project's code.
+_ABOUT_AUTH = {"URL", "URI", "HOST", "DOMAIN", "ENDPOINT", "PROVIDER", "BACKEND", "MODEL", "METHOD", "TYPE"}
+
+_DOTENV_NAMES = (".envrc", ".flaskenv", ".dev.vars", ".secrets")
+_CREDENTIAL_NAMES = (
+    *(".npmrc", ".yarnrc", ".yarnrc.yml", ".pypirc", ".netrc", ".pgpass", ".git-credentials", ".my.cnf"),
+    *(".s3cfg", ".boto", ".dockercfg", ".vault-token", ".sentryclirc", ".terraformrc", "kubeconfig"),
+    *("auth.json", "settings.xml", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"),
+    *(f"{name}.properties" for name in ("gradle", "local", "key", "keystore", "sentry")),
+)
+_CREDENTIAL_ENDINGS = (".pem", ".key", ".p8", ".tfvars", ".tfvars.json", ".secret", ".token")
+_CREDENTIAL_WORDS = ("secret", "credential", "service-account", "service_account", "serviceaccount")
+_SETTINGS_FORMATS = ("", "json", "yml", "yaml", "toml", "ini", "cfg", "conf", "properties", "txt", "xml")
+_TEMPLATE_WORDS = {"example", "sample", "template", "dist", "defaults"}
+_CODE_FORMATS = ("js", "mjs", "cjs", "ts", "py", "rb", "go", "rs", "md")
+_HINTS = (".env", *_DOTENV_NAMES, *_CREDENTIAL_NAMES, *_CREDENTIAL_ENDINGS, *_CREDENTIAL_WORDS)
+_ENTRIES_WITHOUT_GIT = 100_000  # such a project may be a whole home folder
+
+
+def is_secret(name: str) -> bool:
+    if name in ("PWD", "SSH_AUTH_SOCK") or name.startswith("GIT_CONFIG_KEY_"):
+        return False
+    words = [word.rstrip("0123456789") for word in name.upper().replace("-", "_").split("_")]
+    if words[-1] in ("NAME", "PREFIX"):
+        return False
+    if words[-1] in _ABOUT_AUTH:
+        words = [word for word in words if word != "AUTH"]
+    return any(word in _WORDS or word.endswith(_ENDINGS) for word in words)
+
+
+def is_dotenv(file_name: str) -> bool:
+    name = file_name.lower()
+    if name.startswith((".env.", ".env-", ".env_", *_DOTENV_NAMES)) or name.endswith(".env"):
+        return True
+    return ".env." in name and name.rpartition(".")[2] not in _CODE_FORMATS
+
+
+def is_credential_file(file_name: str) -> bool:
+    """Dotenv files count. Templates do not: their values are placeholders, which the docs repeat."""
+    name = file_name.lower()
+    _, *suffixes = name.lstrip(".").split(".")
+    if _TEMPLATE_WORDS.intersection(suffixes):
+        return False
+    if is_dotenv(name) or name in _CREDENTIAL_NAMES or name.endswith(_CREDENTIAL_ENDINGS):
+        return True
+    holds_settings = "".join(suffixes[-1:]) in _SETTINGS_FORMATS
+    return holds_settings and any(word in name for word in _CREDENTIAL_WORDS)
+
+
+def credential_files_by_folder(project: Project) -> Iterator[list[str]]:
+    """Their paths: from the root down to the current folder first, then level by level."""
+    folders, entries_seen = deque(project.folders), 0
+    while folders and (project.is_git or entries_seen < _ENTRIES_WITHOUT_GIT):
+        folder = folders.popleft()
+        try:
+            with os.scandir(folder) as entries:
+                is_folder = {entry.name: entry.is_dir(follow_symlinks=False) for entry in entries}
+        except OSError:
+            continue
+        entries_seen += len(is_folder)
+        if build_output.holds_built_files(is_folder) and folder not in project.folders:
+            continue
+        for name in filter(is_folder.get, is_folder):
+            is_skipped = name == ".git" or build_output.is_built_folder(name, is_folder)
+            if not is_skipped and f"{folder}/{name}" not in project.folders:
+                folders.append(f"{folder}/{name}")
+        # One look at all the names together rules most folders out.
+        together = "/".join(is_folder).lower()
+        candidates = is_folder if any(hint in together for hint in _HINTS) else ()
+        yield [f"{folder}/{name}" for name in candidates if is_credential_file(name)]
