@@ -153,7 +153,7 @@ FILES = {
     ".netrc": "machine example.invalid login me password planted-08\n",
     "config/secrets.yml": "production:\n  secret_key_base: planted-09\n",
     "config/master.key": "planted-10\n",
-    "gcp-credentials.json": '{"type": "user", "nested": {"clientSecret": "planted-11", "token":"planted-12"}}',
+    "credentials.json": '{"type": "user", "nested": {"clientSecret": "planted-11", "token":"planted-12"}}',
     "infra/prod.tfvars": 'db_password = "planted-13"\n',
     ".pgpass": "db:5432:app:me:planted-14\n",
     ".aws/credentials": "[default]\naws_secret_access_key = planted-15\n",
