@@ -21,17 +21,18 @@ from pathlib import Path
 sys.path.insert(1, str(Path(__file__).resolve().parent.parent / "tests"))
 
 from scripted import ScriptedServer
-from timing import headline, interfaces, scale, table
+from timing import headline, interfaces, many, reports, scale, table
 from timing.bench import Bench, NotDone
 
 import soloncode
 from soloncode.workspace import process
 
-HEADLINE = [headline.direct, headline.litellm]
+HEADLINE = [headline.peers]
 WIDE = [
     *(scale.commands, scale.files, scale.untracked, scale.stdin, scale.turns, scale.sessions),
     *(interfaces.sandbox, interfaces.hook, interfaces.resume, interfaces.rewind),
     *(interfaces.loop, interfaces.web, interfaces.mcp),
+    *(headline.litellm, reports.report, many.each, many.cases, many.api),
 ]
 TABLES = {measure.__name__: measure for measure in HEADLINE + WIDE}
 
@@ -83,7 +84,7 @@ def report(options, chosen, folder):
         f"Medians of {options.runs} interleaved runs, after one to warm up.",
         flush=True,
     )
-    process.supervise()  # adopts what the runs leave behind on purpose: loops and litellm's helper
+    process.supervise()  # adopts what the runs leave behind on purpose, such as loops
     broken = False
     for measure in chosen:
         with ScriptedServer() as model, tempfile.TemporaryDirectory(dir=folder) as own:

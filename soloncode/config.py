@@ -92,8 +92,8 @@ def choose_model(name: str) -> None:
         ) from None
 
 
-def load_secrets() -> Secrets:
-    """Those of the environment and the config. An alias's key counts whether or not the alias is in use."""
+def load_secrets(project: Project | None = None) -> Secrets:
+    """Those of the environment, the config and the project. An alias's key counts even when unused."""
     secrets = Secrets(os.environ)
     with suppress(UsageError):  # a broken config is reported by whoever needs its settings
         for alias in user_config().get("models", {}).values():
@@ -102,6 +102,8 @@ def load_secrets() -> Secrets:
                     secrets.add("api-key", str(value))
                 elif field(key) == "api_key_env":
                     _add_key_variable(str(value), secrets)
+    if project:
+        secrets.add_project(project)
     return secrets
 
 

@@ -184,7 +184,14 @@ def _mcp_tools(context: Context, stack: ExitStack) -> list[Tool]:
 @contextmanager
 def _preparing_when_idle(context: Context, tools: list[Tool]) -> Iterator[None]:
     """Sets up the sandbox and takes the snapshot while we would only wait for the model."""
-    prepare = context.shell.warm if context.shell.policy.read_only else context.snapshot.take
+
+    def prepare() -> None:
+        context.shell.secrets.search_project()
+        if context.shell.policy.read_only:
+            context.shell.warm()
+        else:
+            context.snapshot.take()
+
     timer = threading.Timer(_IDLE, prepare)
     timer.daemon = True
     if any(tool.changes for tool in tools):

@@ -77,7 +77,9 @@ class Workbench:
             raise ToolError(f"There is no tool {call.name} in this task. Use: {names}.")
         if call.arguments is None:
             raise ToolError("Not run: the arguments are not a valid JSON object. Send the call again.")
-        tool = self._tools[call.name]
+        tool, secrets = self._tools[call.name], self._context.shell.secrets
+        secrets.search_project()
         if tool.changes:
+            secrets.refuse_marks(call.arguments)
             self._context.before_change()
         return tool.run(call.arguments)

@@ -74,6 +74,7 @@ def perform(
             replay=values.get("replies_from"),
             change=change,
         )
+        secrets.add_project(invocation.project)
         from soloncode.runs.execute import run  # Tab completion and --help come through this module too
     except BaseException as error:
         events.emit(result := ended_by(as_failure(error)))

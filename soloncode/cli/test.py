@@ -46,7 +46,7 @@ def command(junit: str | None, as_json: bool, **given: Any) -> int:
     from soloncode.workspace.files import write_atomic
 
     began, suite = time.monotonic(), _plan(**given)
-    scores = run_suite(suite, load_secrets(), _Progress(suite, err if as_json else out).show)
+    scores = run_suite(suite, load_secrets(suite.project), _Progress(suite, err if as_json else out).show)
     if as_json:
         out(json.dumps(scoring.as_json(scores)))
     else:

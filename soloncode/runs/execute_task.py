@@ -12,6 +12,8 @@ from soloncode.workspace.secrets import Secrets
 def execute_task(plan: TaskPlan, secrets: Secrets, events: Events) -> Outcome:
     with open_run(plan.task, secrets, events) as run:
         context = run.context
+        if plan.stdin or "@" in plan.task.own_text:  # the prompt may quote any of the project's files
+            secrets.search_project()
         prompt = task_prompt(
             plan, context.shell.policy, secrets, lambda command: run_inline(context, run.evidence, command)
         )

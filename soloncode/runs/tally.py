@@ -3,7 +3,7 @@
 import time
 
 from soloncode.errors import Failure, UsageError
-from soloncode.events import Changed, Checked, ChildResult, Event, Reply, Request, Reviewed, Start, unnested
+from soloncode.events import Changed, Checked, ChildResult, Event, Reply, Retry, Reviewed, Start, unnested
 from soloncode.result import Check, Outcome, Result
 
 
@@ -33,9 +33,10 @@ class Tally:
             case Start():
                 self.command, self._model, self._session_id = event.command, event.model, event.session_id
                 self._shard = event.settings.get("shard")
-            case Request():
+            case Retry():
                 self._has_asked = True
             case Reply():
+                self._has_asked = True
                 self._model = event.model
                 self._spend(0 if event.aside else 1, event.usage, event.cost)
             case Checked():
