@@ -53,7 +53,9 @@ def cases(bench):
     for count in (50, 500):
         for number in range(1, count):
             place.write(f".soloncode/tests/{number}.toml", case)
-            place.write(f".soloncode/tests/{number}.replies.json", first.with_suffix(".replies.json").read_text())
+            place.write(
+                f".soloncode/tests/{number}.replies.json", first.with_suffix(".replies.json").read_text()
+            )
         place.commit()
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             spread, _ = stopwatch(lambda count=count: list(pool.map(lambda _: plain(), range(count))))
@@ -70,5 +72,7 @@ def api(bench):
     plain = _answer_everything(place)
     for count in (2, 20):
         program = f"import soloncode\nfor _ in range({count}): print(soloncode.run('/hello', 'x').result)"
-        calls, one = bench.medians(lambda code=program: place.timed([sys.executable, "-c", code], ANSWER), plain)
+        calls, one = bench.medians(
+            lambda code=program: place.timed([sys.executable, "-c", code], ANSWER), plain
+        )
         yield Row(f"`soloncode.run`, one of {count} calls", calls / count, PLAIN, one)

@@ -33,4 +33,4 @@ def system_prompt(project: Project, settings: Settings, policy: Policy, schema: 
         text += f"\nAfter you finish, this check must pass: {settings.verify}"
     if schema is not None:
         text += f"\nThe answer must be JSON alone, valid under this schema: {json.dumps(schema)}"
-    return "\n\n".join([text, *project_instructions(project, policy)])
+    return "\n\n".join([text, *project_instructions(project, policy, with_rules=not settings.review)])

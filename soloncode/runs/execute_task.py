@@ -14,6 +14,8 @@ def execute_task(plan: TaskPlan, secrets: Secrets, events: Events) -> Outcome:
         context = run.context
         if plan.stdin or "@" in plan.task.own_text:  # the prompt may quote any of the project's files
             secrets.search_project()
+        if plan.command:
+            context.shell.env |= plan.command.folder_variables(plan.task.project)
         prompt = task_prompt(
             plan, context.shell.policy, secrets, lambda command: run_inline(context, run.evidence, command)
         )

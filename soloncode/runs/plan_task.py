@@ -2,7 +2,6 @@
 
 import os
 import time
-from typing import Any
 
 from soloncode.agent.instructions import project_text
 from soloncode.agent.limits import time_limit
@@ -11,9 +10,9 @@ from soloncode.agent.prompt import system_prompt
 from soloncode.agent.replay import Replay
 from soloncode.agent.schema import Schema
 from soloncode.agent.task import Task
+from soloncode.commands.binding import bound_settings
 from soloncode.commands.registry import MarkdownCommand
-from soloncode.commands.render import check_arguments
-from soloncode.config import resolve, user_config
+from soloncode.config import Layer, resolve, user_config
 from soloncode.errors import NoModel, UsageError
 from soloncode.events import Events
 from soloncode.models.choose import choose
@@ -33,9 +32,8 @@ def plan_task(
     invocation: Invocation, command: MarkdownCommand | None, args: tuple[str, ...], events: Events
 ) -> TaskPlan:
     project, options = invocation.project, invocation.options
-    if command:
-        _check_file(command, args, events)
-    settings = resolve(options, command.file.settings if command else {}, project, events.notice)
+    header = _header(command, args, project, events) if command else {}
+    settings = resolve(options, header, project, events.notice)
     policy = policy_for(project, settings)
     forbidden = (*user_config().get("disallowed_tools", ()), *options.get("disallowed_tools", ()))
     if command:
@@ -107,21 +105,17 @@ def _model(name: str | None, settings: Settings, events: Events, from_file: bool
     return model
 
 
-def _check_file(command: MarkdownCommand, args: tuple[str, ...], events: Events) -> None:
-    file = command.file
-    if file.error:
-        raise UsageError(file.error)
-    if not file.body and not args:
-        raise UsageError(f"{file.path}: there is no text to send; write the task below the header")
-    for line, message in file.misspelt():  # it may be a restriction
-        events.notice(f"{file.path}:{line}: {message}")
-    check_arguments(file.body, args)
+def _header(command: MarkdownCommand, args: tuple[str, ...], project: Project, events: Events) -> Layer:
+    header = bound_settings(command, args, project)
+    for line, message in command.file.misspelt():  # it may be a restriction
+        events.notice(f"{command.path}:{line}: {message}")
+    return header
 
 
 def _check_its_reach(
     command: MarkdownCommand,
     settings: Settings,
-    options: dict[str, Any],
+    options: Layer,
     users_rules: Permissions,
     policy: Policy,
 ) -> None:
@@ -133,7 +127,7 @@ def _check_its_reach(
 
 
 def _with_schema_text(
-    settings: Settings, command: MarkdownCommand | None, options: dict[str, Any], policy: Policy
+    settings: Settings, command: MarkdownCommand | None, options: Layer, policy: Policy
 ) -> Settings:
     named = settings.json_schema
     if not isinstance(named, str) or named.startswith("{"):
