@@ -90,7 +90,8 @@ class ThroughLitellm:
         self._model, self._stall_time = model, stall_time
         self._losses = 0
         # Only this variable's name makes litellm send a key as a bearer token, so that key stays in it.
-        self._key_variable = model.key_env if model.key_env == "ANTHROPIC_AUTH_TOKEN" else None
+        is_bearer = (model.provider, model.key_env) == ("anthropic", "ANTHROPIC_AUTH_TOKEN")
+        self._key_variable = model.key_env if is_bearer else None
         self._worker()
 
     def events(self, body: Json) -> Iterator[Json]:
