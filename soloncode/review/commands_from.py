@@ -19,9 +19,10 @@ from soloncode.state.store import private, project_folder
 from soloncode.workspace.files import names_in, write_atomic
 from soloncode.workspace.project import Project
 from soloncode.workspace.secrets import Secrets
+from soloncode.workspace.steering import STEERING
 
 _OUR_FOLDER = ".soloncode"
-_TOOL_FOLDERS = {_OUR_FOLDER, ".claude", ".agents", ".opencode", ".cursor", ".gemini"}
+_TOOL_FOLDERS = {place.partition("/")[0] for place in STEERING if "/" in place}
 _SUBMODULE, _PROGRAM = "160000", "100755"
 _KEPT_SECONDS = 7 * 24 * 3600
 
