@@ -92,7 +92,7 @@ def _plan(
         )
     _check_models(models)
     # Every process from here on inherits it. A run that could read its case would know what to say.
-    os.environ["SOLONCODE_HIDE"] = os.pathsep.join(case_folders(project))
+    os.environ["SOLONCODE_HIDE"] = os.pathsep.join([*case_folders(project), f"{project.root}/.git"])
     return Suite(
         project,
         cases,

@@ -84,19 +84,27 @@ class Pool:
         if event.cause == KeyRefused.cause:
             with self._changed:
                 self._stop_all(KeyRefused(event.error))
+        elif event.cause == LimitError.cause:  # a run that spent it all by itself does not ask again
+            self._why_unaffordable(input_cost=None)
         return event
 
     def _answer(self, child: ChildRun, request: Request) -> None:
         with self._changed:
             while not self.halted_by and (pause := self._paused_until - time.monotonic()) > 0:
                 self._changed.wait(pause)
-            try:
-                self._budget.check(request.input_cost)
-            except LimitError as spent:
-                self.halted_by = self.halted_by or spent
-                child.refuse(str(spent))
+            if why := self._why_unaffordable(request.input_cost):
+                child.refuse(why)
             else:
                 child.allow()
+
+    def _why_unaffordable(self, input_cost: float | None) -> str | None:
+        """Once the budget has run out, no more runs start."""
+        try:
+            self._budget.check(input_cost)
+        except LimitError as spent:
+            self.halted_by = self.halted_by or spent
+            return str(spent)
+        return None
 
     def _stop_all(self, why: Failure) -> None:
         self.halted_by = self.halted_by or why
