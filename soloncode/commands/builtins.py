@@ -15,6 +15,7 @@ class Builtin(NamedTuple):
 BUILTINS = {
     builtin.name: builtin
     for builtin in (
+        Builtin("help", "List the commands", "[NAME]", cli_only=False),
         Builtin("model", "Show, list or switch the model", "[ls | help | NAME]", cli_only=True),
         Builtin("clear", "Delete this project's sessions, or one of them", "[ID]", cli_only=True),
         Builtin("exit", "Exit with code 0", None, cli_only=True),

@@ -86,6 +86,10 @@ def rule_folders(project: Project) -> list[Folder]:
     return _with_packs(project, RULES, "rules")
 
 
+def packs(project: Project) -> list[Folder]:
+    return [pack for folder in folders(project, [PACKS]) for pack in packs_in(folder)]
+
+
 def packs_in(folder: Folder) -> list[Folder]:
     """One folder for each pack in a folder of packs."""
     try:

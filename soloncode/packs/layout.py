@@ -1,0 +1,144 @@
+"""Chooses a plugin's files, and where each goes: every pack has `commands/`, `skills/`, `agents/`, `rules/`."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from soloncode.commands.file import is_skill
+from soloncode.commands.sources.tree import NOT_COMMANDS
+from soloncode.packs.plugins import MANIFEST, Plugin
+from soloncode.packs.tree import Tree, inside
+from soloncode.workspace import steering
+
+KINDS = ("commands", "skills", "agents", "rules")
+HOOKS_AND_SERVERS = ("hooks/hooks.json", ".mcp.json", ".lsp.json")
+# Where a repository that is no plugin keeps them for its own use, weakest first.
+_PROJECT_PLACES = {
+    "commands": [place for place, layout in steering.COMMANDS.items() if layout not in ("skills", "packs")],
+    "agents": list(steering.AGENTS),
+    "rules": list(steering.RULES),
+}
+_NOT_SKILLS = {"test", "tests", "fixtures", "testdata", "node_modules", "template", "templates"}
+_GIT_FILES = (".gitignore", ".gitattributes", ".gitmodules")  # they would change what the project commits
+_SIGN_OF_A_COMMAND = rb"\$ARGUMENTS|\A\W*---\s(?:.*\n){0,20}?(?:allowed-tools|argument-hint|model):"
+
+Moves = dict[str, str]  # a file's path in the repository, by its path in the pack
+
+
+def chosen_files(tree: Tree, plugin: Plugin) -> Moves:
+    """Empty if there is nothing in it that a run could use."""
+    manifest = tree.manifest(MANIFEST)
+    if manifest is not None or plugin.entry:
+        moves = _of_plugin(tree, plugin, manifest or {})
+    else:
+        moves = _of_repository(tree, plugin) or _loose_commands(tree)
+    if not moves:
+        return {}
+    others = [path for path in tree.files if path.split("/")[0] not in KINDS]
+    if _uses_other_files(tree, moves):
+        wanted = [path for path in others if path[0] != "." and path not in HOOKS_AND_SERVERS]
+    else:
+        wanted = [path for path in others if re.fullmatch(r"(?i)(licen[cs]e|copying|notice)[^/]*", path)]
+    moves = {path: path for path in wanted} | moves
+    return {to: path for to, path in moves.items() if posixpath.basename(to) not in _GIT_FILES}
+
+
+def _of_plugin(tree: Tree, plugin: Plugin, manifest: dict[str, Any]) -> Moves:
+    """A list in the marketplace's entry is the whole list. One in the plugin's own manifest adds."""
+    moves: Moves = {}
+    for kind in KINDS:
+        paths = _listed(plugin.entry.get(kind)) or [kind, *_listed(manifest.get(kind))]
+        for path in paths:
+            moves |= _skills(tree, path, plugin) if kind == "skills" else _definitions(tree, path, kind)
+    if "SKILL.md" in tree.files and not moves:
+        return _skills(tree, "", plugin)
+    return moves
+
+
+def _of_repository(tree: Tree, plugin: Plugin) -> Moves:
+    moves = _skills(tree, "", plugin) | _skills(tree, "skills", plugin)
+    for kind, places in _PROJECT_PLACES.items():
+        for place in (*places, kind):
+            moves |= _definitions(tree, place, kind)
+    return moves
+
+
+def _listed(value: object) -> list[str]:
+    if not value:
+        return []
+    return [inside(path) for path in (value if isinstance(value, list) else [value])]
+
+
+def _definitions(tree: Tree, path: str, kind: str) -> Moves:
+    """One file, or a folder with all that it holds, unless that is only a program's source code."""
+    files = {posixpath.basename(path): path} if path in tree.files else tree.under(path)
+    endings = (".md", ".toml") if kind == "commands" else (".md",)
+    if not any(name.lower().endswith(endings) and not _is_readme(name) for name in files):
+        return {}
+    return {f"{kind}/{name}": source for name, source in files.items()}
+
+
+def _skills(tree: Tree, top: str, plugin: Plugin) -> Moves:
+    """Each outermost folder with a SKILL.md, at any depth, becomes `skills/NAME`."""
+    files = tree.under(top)
+    folders = {posixpath.dirname(name) for name in files if is_skill(name)}
+    if not top:
+        folders = {folder for folder in folders if not _is_aside(folder)}
+    moves: Moves = {}
+    if top == "skills" and folders:  # what lies between skills may be shared by them
+        moves = {path: path for name, path in files.items() if not folders & {*_parents(name)}}
+    for folder in sorted(folders, key=lambda folder: (not folder.startswith("."), folder)):
+        if not folders & {*_parents(folder)}:
+            whole = posixpath.join(top, folder).rstrip("/")
+            skill = f"skills/{posixpath.basename(whole) or plugin.name}"
+            moves |= {f"{skill}/{name}": path for name, path in tree.under(whole).items()}
+    return moves
+
+
+def _is_aside(folder: str) -> bool:
+    return bool(_NOT_SKILLS & {*folder.split("/")[:-1], folder}) or f"/{steering.PACKS}/" in f"/{folder}"
+
+
+def _parents(path: str) -> Iterable[str]:
+    while path:
+        path = posixpath.dirname(path)
+        yield path
+
+
+def _loose_commands(tree: Tree) -> Moves:
+    """For a repository made to be cloned into `commands/`: the folders in which a file reads like one."""
+    paths = [
+        path
+        for path in tree.files
+        if path.endswith(".md") and "/." not in f"/{path}" and not _is_readme(path)
+    ]
+    contents = tree.read(paths)
+    folders = {posixpath.dirname(path) for path in paths if re.search(_SIGN_OF_A_COMMAND, contents[path])}
+    return {f"commands/{path}": path for path in paths if posixpath.dirname(path) in folders}
+
+
+def _is_readme(path: str) -> bool:
+    stem = posixpath.basename(path).partition(".")[0]
+    return stem in (
+        *NOT_COMMANDS,
+        "CHANGELOG",
+        "CONTRIBUTING",
+        "LICENSE",
+        "CODE_OF_CONDUCT",
+        "CLAUDE",
+        "AGENTS",
+    )
+
+
+def _uses_other_files(tree: Tree, moves: Moves) -> bool:
+    """Whether a chosen file refers to the rest of the plugin, such as its `scripts/`."""
+    chosen = set(moves.values())
+    for path, content in tree.read(chosen).items():
+        if b"CLAUDE_PLUGIN_ROOT" in content:
+            return True
+        for relative in set(re.findall(rb"(?<![.\w])(?<!\./)\.\./[\w./-]{0,200}[\w/]", content)):
+            target = posixpath.normpath(posixpath.join(posixpath.dirname(path), relative.decode()))
+            if not chosen.issuperset([target] if target in tree.files else tree.under(target).values()):
+                return True
+    return False

@@ -1,0 +1,61 @@
+"""The plugins that a repository offers: those that its marketplace lists, or else the repository itself."""
+
+import posixpath
+import re
+from typing import Any, NamedTuple
+
+from soloncode.errors import UsageError
+from soloncode.packs.repository import Repositories, Repository, github_url, is_local
+from soloncode.packs.tree import Tree, inside
+
+MARKETPLACE = ".claude-plugin/marketplace.json"
+MANIFEST = ".claude-plugin/plugin.json"
+
+
+class Plugin(NamedTuple):
+    name: str
+    description: str = ""
+    entry: dict[str, Any] = {}  # what the marketplace says of it
+    base: str = ""  # where the marketplace keeps its plugins
+
+
+def plugins_of(repository: Repository) -> dict[str, Plugin]:
+    tree = Tree(repository)
+    marketplace = tree.manifest(MARKETPLACE) or {}
+    entries = marketplace.get("plugins")
+    if not entries:
+        manifest = tree.manifest(MANIFEST) or {}
+        name = manifest.get("name") or repository.name.lstrip(".")
+        plugin = Plugin(_pack_name(name), str(manifest.get("description", "")))
+        return {plugin.name: plugin}
+    if not (isinstance(entries, list) and all(isinstance(entry, dict) for entry in entries)):
+        raise UsageError(f"`plugins` in {MARKETPLACE} is not a list of objects")
+    metadata = marketplace.get("metadata")
+    base = inside(metadata.get("pluginRoot", "")) if isinstance(metadata, dict) else ""
+    plugins = (Plugin(_pack_name(e.get("name")), str(e.get("description", "")), e, base) for e in entries)
+    return {plugin.name: plugin for plugin in plugins}
+
+
+def tree_of(plugin: Plugin, offered_by: Repository, repositories: Repositories) -> Tree:
+    """The plugin's files, which a marketplace may keep in another repository."""
+    source = plugin.entry.get("source", "")
+    if not isinstance(source, dict):
+        path = inside(source)
+        in_base = Tree(offered_by, posixpath.join(plugin.base, path).rstrip("/"))
+        return in_base if in_base.files else Tree(offered_by, path)
+    kind, url = source.get("source"), str(source.get("url") or source.get("repo") or "")
+    if kind not in ("github", "url", "git", "git-subdir") or not url:
+        raise UsageError(f"its source is of the kind `{kind}`, and packs come only from git")
+    if re.fullmatch(r"\w[\w-]*/[\w.-]+", url):
+        url = github_url(url)
+    if is_local(url) and not is_local(offered_by.url):
+        raise UsageError(f"its source, {url}, is a folder on this machine")
+    ref = source.get("sha") or source.get("ref")
+    return Tree(repositories.get(url, ref and str(ref)), inside(source.get("path", "")))
+
+
+def _pack_name(name: object) -> str:
+    """It names a folder, and starts each command's name."""
+    if not (isinstance(name, str) and re.fullmatch(r"\w[\w .+@-]{0,99}", name)):
+        raise UsageError(f"{name!r} cannot be a pack's name; it takes letters, digits, dots and hyphens")
+    return "-".join(name.split())
