@@ -3,13 +3,13 @@
 import click
 
 from soloncode.cli.output import out
-from soloncode.cli.shells.rows import live_rows
+from soloncode.cli.shells.rows import LIVE_ROWS, live_rows
 
 
 @click.command("completion")
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
 @click.option("--static", is_flag=True, help="Bake in today's commands, so that Tab starts no process.")
-@click.option("--rows", "kind", type=click.Choice(["commands", "models"]), hidden=True)
+@click.option("--rows", "kind", type=click.Choice(list(LIVE_ROWS)), hidden=True)
 @click.option("--prefix", default="", hidden=True)
 def command(shell: str, static: bool, kind: str | None, prefix: str) -> None:
     """Print the Tab completion script for a shell. To use it, add one line to the shell's start-up file:

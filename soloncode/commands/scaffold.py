@@ -19,8 +19,8 @@ Work on: ${ARGUMENTS:-the whole project}
 """
 
 
-def create(folder: str, name: str, content: bytes) -> str:
-    path = os.path.join(folder, *name.split(":")) + ".md"
+def create(folder: str, name: str, content: bytes, ending: str = ".md") -> str:
+    path = os.path.join(folder, *name.split(":")) + ending
     try:
         os.makedirs(os.path.dirname(path), exist_ok=True)
         with open(path, "xb") as file:

@@ -83,7 +83,7 @@ def _plan(download: Download) -> Installed:
     if clashes := [edit for edit in edits if any(_overlap(edit, path) for path in changed)]:
         raise UsageError(
             f"{os.path.basename(download.folder)} has local edits that this update would overwrite, in "
-            f"{some(clashes)}; nothing was changed. Move yours out of the pack, restore its files, and try again"
+            f"{some(clashes)}; nothing was changed. Move your edits out of the pack, and try again"
         )
     return Installed(download, before, changed, edits)
 

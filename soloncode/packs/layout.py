@@ -1,4 +1,4 @@
-"""Chooses a plugin's files, and where each goes: every pack has `commands/`, `skills/`, `agents/`, `rules/`."""
+"""Chooses a plugin's files, and where each goes in the pack, whose layout is always the same."""
 
 import posixpath
 import re

@@ -1,4 +1,4 @@
-"""Reads one commit of a git repository. Nothing is checked out, so none of its filters or links take effect."""
+"""Reads one commit of a git repository. Nothing is checked out, so its filters and links have no effect."""
 
 import os
 import re

@@ -15,7 +15,13 @@ from soloncode.cli.shells.rows import Row
 from soloncode.settings import SPECS
 
 _THEN_AS_RUN = ("hook install", "hook run")  # after their first argument come the words of `run`
-_MODEL_OPTIONS = ("model", "fallback_model")
+# What the value of a parameter is, by its name, or by its subcommand and name.
+_KINDS = {
+    **dict.fromkeys(("model", "models", "fallback_model"), "models"),
+    "packs": "packs",
+    "show name": "commands",
+    "test names": "cases",
+}
 _WIDENING = [name for name, spec in SPECS.items() if spec.widens]
 _FILE_METAVARS = ("FILE", "DIR")
 _HELP = ("--help", "Show the help and exit.")
@@ -29,7 +35,7 @@ class Step(NamedTuple):
 
 class Offer(NamedTuple):
     patterns: list[str]
-    what: list[Row] | str  # rows, or one of "commands", "models" and "files"
+    what: list[Row] | str  # rows, "files", or a kind of live rows
 
 
 class Grammar:
@@ -54,11 +60,15 @@ class Grammar:
         self._options("run*", [param for param in run.params if param not in early])
         self._values("run*", early)
         self.offers.append(Offer(["run|-", "run:top|-"], _flags(early)))
+        # A prompt and /fix take --verify after them too.
+        self.offers.append(Offer(["run:args:verify|-"], _flags([p for p in early if p.name == "verify"])))
         self.steps += [
             Step(["run:top|-*", "run|-*"], "state", "run"),
             Step(["run:top|/loop", "run|/loop"], "state", "run:loop"),
             Step(["run:top|/model", "run|/model"], "state", "run:model"),
-            Step(["run:top|*", "run|*", "run:loop|/*", "run:model|*"], "state", "run:args"),
+            Step(["run:top|/fix", "run|/fix", "run:loop|/fix"], "state", "run:args:verify"),
+            Step(["run:top|/*", "run|/*", "run:loop|/*", "run:model|*"], "state", "run:args"),
+            Step(["run:top|*", "run|*"], "state", "run:args:verify"),
         ]
         loop = [("ls", "List the loops."), ("stop", "Stop one loop."), ("stop-all", "Stop every loop.")]
         self.offers += [
@@ -67,7 +77,8 @@ class Grammar:
             Offer(["run:loop|-"], [("--foreground", "Stay attached."), ("--until-pass", "End on exit 0.")]),
             Offer(["run:model|"], [("ls", "List the models."), ("help", "Explain how one is chosen.")]),
             Offer(["run:model|"], "models"),
-            Offer(["run:args|", "run:args|/"], "files"),
+            Offer(["run:args*|", "run:args*|/"], "files"),
+            Offer(["check|/"], "commands"),
         ]
 
     def _command(self, path: str, command: click.Command) -> None:
@@ -83,7 +94,7 @@ class Grammar:
         self._options(f"{path}*", command.params)
         state = path
         for argument in (param for param in command.params if isinstance(param, click.Argument)):
-            if offered := ("commands" if path == "show" else _choices(argument)):
+            if offered := _KINDS.get(f"{path} {argument.name}") or _choices(argument):
                 self.offers.append(Offer([f"{state}|", f"{state}|/"], offered))
             if argument.nargs == -1:
                 break
@@ -122,10 +133,10 @@ def _flags(params: list[click.Parameter]) -> list[Row]:
 
 
 def _choices(param: click.Parameter) -> list[Row] | str:
-    if param.name in _MODEL_OPTIONS:
-        return "models"
+    if param.name in _KINDS:
+        return _KINDS[param.name]
     if isinstance(param.type, click.Path) or (param.metavar or "").startswith(_FILE_METAVARS):
         return "files"
-    return (
-        [(str(choice), "") for choice in param.type.choices] if isinstance(param.type, click.Choice) else []
-    )
+    if isinstance(param.type, click.Choice):
+        return [(str(choice), "") for choice in param.type.choices]
+    return []

@@ -8,7 +8,7 @@ from soloncode.cli.shells.rows import Row
 
 
 def script(shell: str, bake: Callable[[str], list[Row]] | None) -> str:
-    """With `bake`, commands and models are written in; without it the script asks for them on Tab."""
+    """With `bake`, commands, models, packs and cases are written in; without it the script asks for them on Tab."""
     fish, grammar = shell == "fish", Grammar()
 
     def quote(text: str) -> str:
@@ -29,6 +29,8 @@ def script(shell: str, bake: Callable[[str], list[Row]] | None) -> str:
                 prefix = '"$argv[2]"' if fish else '"${2-}"'
                 return f"command soloncode completion {shell} --rows {what} --prefix {prefix} 2>/dev/null"
             what = bake(what)
+        if not what:
+            return "true"
         pairs = "".join(f" \\\n        {quote(word)} {quote(description)}" for word, description in what)
         return f"printf '%s\\t%s\\n'{pairs}"
 
