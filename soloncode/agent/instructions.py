@@ -42,7 +42,7 @@ class Instructions:
     def _files(self, instructions: str, rules: str, with_rules: bool) -> list[str]:
         paths = [instructions]
         if with_rules and os.path.isdir(rules):
-            paths += sorted(_markdown_under(rules))
+            paths += sorted(markdown_under(rules))
         return [path for path in paths if os.path.isfile(path)]
 
     def _blocks(self, path: str, is_users: bool, depth: int = 0) -> Iterator[str]:
@@ -83,7 +83,7 @@ class Instructions:
         yield from self._blocks(path, is_users, depth)
 
 
-def _markdown_under(top: str) -> Iterator[str]:
+def markdown_under(top: str) -> Iterator[str]:
     """People share rules through symlinks to folders, so these are followed, each folder once."""
     visited = set()
     for folder, inner, names in os.walk(top, followlinks=True):

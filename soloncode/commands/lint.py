@@ -55,9 +55,8 @@ def lint(commands: Sequence[MarkdownCommand], project: Project) -> Iterator[Find
 def lint_surroundings(project: Project) -> Iterator[Finding]:
     """Subagents that cannot be started, and imports in instruction files that bring nothing in."""
     for subagent in subagents(project).values():
-        if subagent.error:
-            line, _, message = subagent.error.removeprefix(f"{subagent.path}:").partition(": ")
-            yield Finding(subagent.path, int(line), "warning", f"this subagent cannot be started: {message}")
+        for line, message in subagent.problems:
+            yield Finding(subagent.path, line, "warning", f"this subagent cannot be started: {message}")
     instructions = Instructions(project, Policy(project, Settings(), stored(project, "spill")))
     list(instructions.blocks(with_rules=True))
     for path, line, why in instructions.left_out:

@@ -19,7 +19,12 @@ class Subagent(NamedTuple):
     allowed_tools: tuple[str, ...]  # as in the settings; empty for no restriction
     disallowed_tools: tuple[str, ...]
     path: str
-    error: str | None  # if set, it must not be started: a restriction may be missing
+    problems: tuple[tuple[int, str], ...]  # line and message
+
+    @property
+    def error(self) -> str | None:
+        """If there is one, it must not be started: a restriction may be missing."""
+        return "{}:{}: {}".format(self.path, *self.problems[0]) if self.problems else None
 
 
 def subagents(project: Project) -> dict[str, Subagent]:
@@ -41,17 +46,17 @@ def subagent_files(project: Project) -> list[MarkdownCommand]:
 
 def _load(definition: MarkdownCommand, project: Project) -> Subagent:
     definition.remember = True
-    file, error = definition.file, definition.file.error
+    file, problems = definition.file, definition.file.problems
     variables = definition.folder_variables(project)
     allowed = file.settings.get("allowed_tools", ())
     if (tools := file.entry("tools")) and tools.value != "":
         try:
             allowed += values.tool_list(tools.value)
         except ValueError as problem:
-            error = f"{file.path}:{tools.line}: tools {problem}"
+            problems += ((tools.line, f"tools {problem}"),)
     if not os.path.realpath(file.path).lower().endswith(".md"):  # it may lead to a secret
         file = file._replace(description="", body="")
-        error = f"{file.path}:1: a symlink to a file that is not Markdown"
+        problems = ((1, "a symlink to a file that is not Markdown"),)
     named = file.entry("name")
     name = (named and str(named.value)) or definition.name.rpartition(":")[2]
     return Subagent(
@@ -61,5 +66,5 @@ def _load(definition: MarkdownCommand, project: Project) -> Subagent:
         allowed_tools=tuple(filled(tools, variables.get) for tools in allowed),
         disallowed_tools=file.settings.get("disallowed_tools", ()),
         path=file.path,
-        error=error,
+        problems=problems,
     )

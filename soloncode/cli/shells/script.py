@@ -8,7 +8,7 @@ from soloncode.cli.shells.rows import Row
 
 
 def script(shell: str, bake: Callable[[str], list[Row]] | None) -> str:
-    """With `bake`, commands, models, packs and cases are written in; without it the script asks for them on Tab."""
+    """With `bake`, the words that change are written in; without it the script asks for them on Tab."""
     fish, grammar = shell == "fish", Grammar()
 
     def quote(text: str) -> str:
