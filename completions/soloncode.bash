@@ -9,6 +9,7 @@ _soloncode_rows() {
         'check' 'Find mistakes in command files.' \
         'new' 'Start a new command file.' \
         'init' 'Copy the bundled commands into this project.' \
+        'pack' 'Install, update or remove other people'\''s commands.' \
         'completion' 'Print the Tab completion script for a shell.' \
         'test' 'Run the cases that test your commands.' \
         'hook' 'Run a command from a git hook.' \
@@ -76,7 +77,9 @@ _soloncode_rows() {
         '--add-dir' 'Also open this folder.' \
         '--pass-env' 'Let this secret through.' \
         '--mcp-config' 'MCP servers to use.' ;; esac
-    case $1 in 'run|' | 'run|/' | 'run:top|/' | 'run:loop|' | 'run:loop|/' | 'name|'* | 'show|' | 'show|/') command soloncode completion bash --rows commands --prefix "${2-}" 2>/dev/null ;; esac
+    case $1 in 'run:args:verify|-') printf '%s\t%s\n' \
+        '--verify' 'A shell command that must pass.' ;; esac
+    case $1 in 'run|' | 'run|/' | 'run:top|/' | 'run:loop|' | 'run:loop|/' | 'name|'* | 'check|/' | 'show|' | 'show|/') command soloncode completion bash --rows commands --prefix "${2-}" 2>/dev/null ;; esac
     case $1 in 'run:loop|') printf '%s\t%s\n' \
         'ls' 'List the loops.' \
         'stop' 'Stop one loop.' \
@@ -88,14 +91,32 @@ _soloncode_rows() {
         'ls' 'List the models.' \
         'help' 'Explain how one is chosen.' ;; esac
     case $1 in 'run:model|' | 'models|'*) command soloncode completion bash --rows models --prefix "${2-}" 2>/dev/null ;; esac
-    case $1 in 'run:args|' | 'run:args|/' | 'check|' | 'check|/' | 'report|' | 'report|/' | 'files|'*) printf '\tfiles\n' ;; esac
-    case $1 in 'list'*'|-') printf '%s\t%s\n' \
+    case $1 in 'run:args'*'|' | 'run:args'*'|/' | 'check|' | 'check|/' | 'report|' | 'report|/' | 'files|'*) printf '\tfiles\n' ;; esac
+    case $1 in 'list'*'|-' | 'pack list'*'|-') printf '%s\t%s\n' \
         '--json' 'Print a JSON array.' \
         '--help' 'Show the help and exit.' ;; esac
     case $1 in 'show'*'|-' | 'check'*'|-' | 'init'*'|-' | 'hook install'*'|-' | 'hook uninstall'*'|-' | 'hook list'*'|-') printf '%s\t%s\n' \
         '--help' 'Show the help and exit.' ;; esac
     case $1 in 'new'*'|-') printf '%s\t%s\n' \
         '--user' 'Put it in ~/.soloncode/commands, for every project.' \
+        '--case' 'Start a test case in .soloncode/tests instead.' \
+        '--help' 'Show the help and exit.' ;; esac
+    case $1 in 'pack|') printf '%s\t%s\n' \
+        'add' 'Copy a git repository'\''s commands into this project.' \
+        'list' 'List the packs, with their sources and commits.' \
+        'update' 'Fetch these packs again, or all of them.' \
+        'remove' 'Delete these packs, unless they have local edits.' ;; esac
+    case $1 in 'pack add'*'|-') printf '%s\t%s\n' \
+        '--ref' 'A branch, tag or commit.' \
+        '--user' 'Put it in ~/.soloncode/packs, for every project.' \
+        '--help' 'Show the help and exit.' ;; esac
+    case $1 in 'pack update'*'|-') printf '%s\t%s\n' \
+        '--ref' 'Move to this branch, tag or commit.' \
+        '--user' 'Only your own packs, not the project'\''s.' \
+        '--help' 'Show the help and exit.' ;; esac
+    case $1 in 'pack update|' | 'pack update|/' | 'pack remove|' | 'pack remove|/') command soloncode completion bash --rows packs --prefix "${2-}" 2>/dev/null ;; esac
+    case $1 in 'pack remove'*'|-') printf '%s\t%s\n' \
+        '--user' 'Only your own packs, not the project'\''s.' \
         '--help' 'Show the help and exit.' ;; esac
     case $1 in 'completion'*'|-') printf '%s\t%s\n' \
         '--static' 'Bake in today'\''s commands, so that Tab starts no process.' \
@@ -124,6 +145,7 @@ _soloncode_rows() {
         '--junit' 'Also write JUnit XML.' \
         '--json' 'Print one JSON object.' \
         '--help' 'Show the help and exit.' ;; esac
+    case $1 in 'test|' | 'test|/') command soloncode completion bash --rows cases --prefix "${2-}" 2>/dev/null ;; esac
     case $1 in 'hook|') printf '%s\t%s\n' \
         'install' 'Make HOOK run a command.' \
         'uninstall' 'Remove our HOOK, and put back the one that it replaced.' \
@@ -170,6 +192,7 @@ _soloncode_step() {
         'run:top|check') state='check' ;;
         'run:top|new') state='new' ;;
         'run:top|init') state='init' ;;
+        'run:top|pack') state='pack' ;;
         'run:top|completion') state='completion' ;;
         'run:top|test') state='test' ;;
         'run:top|hook') state='hook' ;;
@@ -210,11 +233,21 @@ _soloncode_step() {
         'run:top|-'* | 'run|-'*) state='run' ;;
         'run:top|/loop' | 'run|/loop') state='run:loop' ;;
         'run:top|/model' | 'run|/model') state='run:model' ;;
-        'run:top|'* | 'run|'* | 'run:loop|/'* | 'run:model|'*) state='run:args' ;;
+        'run:top|/fix' | 'run|/fix' | 'run:loop|/fix') state='run:args:verify' ;;
+        'run:top|/'* | 'run|/'* | 'run:loop|/'* | 'run:model|'*) state='run:args' ;;
+        'run:top|'* | 'run|'*) state='run:args:verify' ;;
         'show|-'*) state='show' ;;
         'show|'*) state='show+' ;;
         'new|-'*) state='new' ;;
         'new|'*) state='new+' ;;
+        'pack|add') state='pack add' ;;
+        'pack add'*'|--ref') value='=ref' ;;
+        'pack add|-'*) state='pack add' ;;
+        'pack add|'*) state='pack add+' ;;
+        'pack|list') state='pack list' ;;
+        'pack|update') state='pack update' ;;
+        'pack update'*'|--ref') value='=ref' ;;
+        'pack|remove') state='pack remove' ;;
         'completion|-'*) state='completion' ;;
         'completion|'*) state='completion+' ;;
         'test'*'|--retry-time') value='=retry_time' ;;
@@ -228,7 +261,7 @@ _soloncode_step() {
         'test'*'|--add-dir') value='files' ;;
         'test'*'|--pass-env') value='=pass_env' ;;
         'test'*'|--mcp-config') value='files' ;;
-        'test'*'|--model') value='=models' ;;
+        'test'*'|--model') value='models' ;;
         'test'*'|--runs') value='=runs' ;;
         'test'*'|--min-pass') value='=min_pass' ;;
         'test'*'|--junit') value='files' ;;

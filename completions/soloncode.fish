@@ -9,6 +9,7 @@ function _soloncode_rows
         'check' 'Find mistakes in command files.' \
         'new' 'Start a new command file.' \
         'init' 'Copy the bundled commands into this project.' \
+        'pack' 'Install, update or remove other people\'s commands.' \
         'completion' 'Print the Tab completion script for a shell.' \
         'test' 'Run the cases that test your commands.' \
         'hook' 'Run a command from a git hook.' \
@@ -76,7 +77,9 @@ function _soloncode_rows
         '--add-dir' 'Also open this folder.' \
         '--pass-env' 'Let this secret through.' \
         '--mcp-config' 'MCP servers to use.'; end
-    switch $argv[1]; case 'run|' 'run|/' 'run:top|/' 'run:loop|' 'run:loop|/' 'name|*' 'show|' 'show|/'; command soloncode completion fish --rows commands --prefix "$argv[2]" 2>/dev/null; end
+    switch $argv[1]; case 'run:args:verify|-'; printf '%s\t%s\n' \
+        '--verify' 'A shell command that must pass.'; end
+    switch $argv[1]; case 'run|' 'run|/' 'run:top|/' 'run:loop|' 'run:loop|/' 'name|*' 'check|/' 'show|' 'show|/'; command soloncode completion fish --rows commands --prefix "$argv[2]" 2>/dev/null; end
     switch $argv[1]; case 'run:loop|'; printf '%s\t%s\n' \
         'ls' 'List the loops.' \
         'stop' 'Stop one loop.' \
@@ -88,14 +91,32 @@ function _soloncode_rows
         'ls' 'List the models.' \
         'help' 'Explain how one is chosen.'; end
     switch $argv[1]; case 'run:model|' 'models|*'; command soloncode completion fish --rows models --prefix "$argv[2]" 2>/dev/null; end
-    switch $argv[1]; case 'run:args|' 'run:args|/' 'check|' 'check|/' 'report|' 'report|/' 'files|*'; printf '\tfiles\n'; end
-    switch $argv[1]; case 'list*|-'; printf '%s\t%s\n' \
+    switch $argv[1]; case 'run:args*|' 'run:args*|/' 'check|' 'check|/' 'report|' 'report|/' 'files|*'; printf '\tfiles\n'; end
+    switch $argv[1]; case 'list*|-' 'pack list*|-'; printf '%s\t%s\n' \
         '--json' 'Print a JSON array.' \
         '--help' 'Show the help and exit.'; end
     switch $argv[1]; case 'show*|-' 'check*|-' 'init*|-' 'hook install*|-' 'hook uninstall*|-' 'hook list*|-'; printf '%s\t%s\n' \
         '--help' 'Show the help and exit.'; end
     switch $argv[1]; case 'new*|-'; printf '%s\t%s\n' \
         '--user' 'Put it in ~/.soloncode/commands, for every project.' \
+        '--case' 'Start a test case in .soloncode/tests instead.' \
+        '--help' 'Show the help and exit.'; end
+    switch $argv[1]; case 'pack|'; printf '%s\t%s\n' \
+        'add' 'Copy a git repository\'s commands into this project.' \
+        'list' 'List the packs, with their sources and commits.' \
+        'update' 'Fetch these packs again, or all of them.' \
+        'remove' 'Delete these packs, unless they have local edits.'; end
+    switch $argv[1]; case 'pack add*|-'; printf '%s\t%s\n' \
+        '--ref' 'A branch, tag or commit.' \
+        '--user' 'Put it in ~/.soloncode/packs, for every project.' \
+        '--help' 'Show the help and exit.'; end
+    switch $argv[1]; case 'pack update*|-'; printf '%s\t%s\n' \
+        '--ref' 'Move to this branch, tag or commit.' \
+        '--user' 'Only your own packs, not the project\'s.' \
+        '--help' 'Show the help and exit.'; end
+    switch $argv[1]; case 'pack update|' 'pack update|/' 'pack remove|' 'pack remove|/'; command soloncode completion fish --rows packs --prefix "$argv[2]" 2>/dev/null; end
+    switch $argv[1]; case 'pack remove*|-'; printf '%s\t%s\n' \
+        '--user' 'Only your own packs, not the project\'s.' \
         '--help' 'Show the help and exit.'; end
     switch $argv[1]; case 'completion*|-'; printf '%s\t%s\n' \
         '--static' 'Bake in today\'s commands, so that Tab starts no process.' \
@@ -124,6 +145,7 @@ function _soloncode_rows
         '--junit' 'Also write JUnit XML.' \
         '--json' 'Print one JSON object.' \
         '--help' 'Show the help and exit.'; end
+    switch $argv[1]; case 'test|' 'test|/'; command soloncode completion fish --rows cases --prefix "$argv[2]" 2>/dev/null; end
     switch $argv[1]; case 'hook|'; printf '%s\t%s\n' \
         'install' 'Make HOOK run a command.' \
         'uninstall' 'Remove our HOOK, and put back the one that it replaced.' \
@@ -170,6 +192,7 @@ function _soloncode_step --no-scope-shadowing
         case 'run:top|check'; set state 'check'
         case 'run:top|new'; set state 'new'
         case 'run:top|init'; set state 'init'
+        case 'run:top|pack'; set state 'pack'
         case 'run:top|completion'; set state 'completion'
         case 'run:top|test'; set state 'test'
         case 'run:top|hook'; set state 'hook'
@@ -210,11 +233,21 @@ function _soloncode_step --no-scope-shadowing
         case 'run:top|-*' 'run|-*'; set state 'run'
         case 'run:top|/loop' 'run|/loop'; set state 'run:loop'
         case 'run:top|/model' 'run|/model'; set state 'run:model'
-        case 'run:top|*' 'run|*' 'run:loop|/*' 'run:model|*'; set state 'run:args'
+        case 'run:top|/fix' 'run|/fix' 'run:loop|/fix'; set state 'run:args:verify'
+        case 'run:top|/*' 'run|/*' 'run:loop|/*' 'run:model|*'; set state 'run:args'
+        case 'run:top|*' 'run|*'; set state 'run:args:verify'
         case 'show|-*'; set state 'show'
         case 'show|*'; set state 'show+'
         case 'new|-*'; set state 'new'
         case 'new|*'; set state 'new+'
+        case 'pack|add'; set state 'pack add'
+        case 'pack add*|--ref'; set value '=ref'
+        case 'pack add|-*'; set state 'pack add'
+        case 'pack add|*'; set state 'pack add+'
+        case 'pack|list'; set state 'pack list'
+        case 'pack|update'; set state 'pack update'
+        case 'pack update*|--ref'; set value '=ref'
+        case 'pack|remove'; set state 'pack remove'
         case 'completion|-*'; set state 'completion'
         case 'completion|*'; set state 'completion+'
         case 'test*|--retry-time'; set value '=retry_time'
@@ -228,7 +261,7 @@ function _soloncode_step --no-scope-shadowing
         case 'test*|--add-dir'; set value 'files'
         case 'test*|--pass-env'; set value '=pass_env'
         case 'test*|--mcp-config'; set value 'files'
-        case 'test*|--model'; set value '=models'
+        case 'test*|--model'; set value 'models'
         case 'test*|--runs'; set value '=runs'
         case 'test*|--min-pass'; set value '=min_pass'
         case 'test*|--junit'; set value 'files'

@@ -138,6 +138,7 @@ def resolve(
         values["fail_if"] = f"{header['fail_if']}; or {options['fail_if']}"
     for name in ("read_only", "require_check"):
         values[name] = any(layer.get(name) for layer in layers)
+    values["read_only"] |= bool(values.get("review"))  # its parts work side by side in one work tree
     values["strict"] = is_strict(options)
     values["model"], from_file = _model_name({**resumed, **options}, header, project_configs)
     return Settings(**values, given=given, model_from_file=from_file)

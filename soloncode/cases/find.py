@@ -35,7 +35,7 @@ def chosen_files(project: Project, names: Sequence[str]) -> dict[str, str]:
     files = case_files(project)
     if not files:
         raise UsageError(f"there are no cases in {FOLDER}; `soloncode new --case NAME` starts one")
-    chosen = {}
+    chosen: dict[str, str] = {}
     for typed in names:
         matches = {name: path for name, path in files.items() if _is_meant(typed, name, path, project)}
         if not matches:

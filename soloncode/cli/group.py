@@ -17,6 +17,7 @@ SUBCOMMANDS = {
     "check": "Find mistakes in command files.",
     "new": "Start a new command file.",
     "init": "Copy the bundled commands into this project.",
+    "pack": "Install, update or remove other people's commands.",
     "completion": "Print the Tab completion script for a shell.",
     "test": "Run the cases that test your commands.",
     "hook": "Run a command from a git hook.",

@@ -60,7 +60,7 @@ class Printer:
         elif isinstance(event, Result) and event.items:
             for number in sorted(self._held_items):  # the batch was cut short
                 _print_item(self._held_items[number])
-        elif isinstance(event, Result) and event.result:
+        elif isinstance(event, Result) and (event.result or event.findings):
             _print_answer(event, self._is_dry_run)
 
 
@@ -82,7 +82,11 @@ def _print_item(result: Result) -> None:
 def _print_answer(result: Result, is_prompt: bool = False) -> None:
     text = result.result or ""
     is_prose = result.num_turns and result.structured_output is None
-    if os.isatty(1) and is_prose:
+    if (result.findings or result.skipped) and result.structured_output is None:
+        from soloncode.cli.findings import review_text
+
+        text = review_text(result, os.isatty(1))
+    elif os.isatty(1) and is_prose:
         from soloncode.cli.markdown import markdown
 
         text = markdown(plain(text))

@@ -7,7 +7,7 @@ from soloncode.result import Outcome
 from soloncode.runs.builtins import BuiltinPlan
 from soloncode.runs.plan import Plan
 from soloncode.runs.plan_task import policy_for
-from soloncode.runs.plans import BatchPlan, TaskPlan
+from soloncode.runs.plans import BatchPlan, ReviewPlan, SkipPlan, TaskPlan
 from soloncode.runs.prompt import task_prompt
 from soloncode.settings import SPECS, Settings, spelled
 from soloncode.workspace.secrets import Secrets
@@ -20,6 +20,10 @@ def describe(planned: Plan, secrets: Secrets, events: Events) -> Outcome:
     match planned:
         case TaskPlan():
             return _describe_task(planned, secrets, events)
+        case ReviewPlan():
+            return _describe_review(planned, secrets, events)
+        case SkipPlan(reason):
+            return Outcome(True, reason)
         case BatchPlan():
             outcome = _describe_task(planned.first, secrets, events)
             events.notice(f"{counted(len(planned.items), 'item')}; the prompt is that of the first:")
@@ -32,10 +36,27 @@ def describe(planned: Plan, secrets: Secrets, events: Events) -> Outcome:
 
 def _describe_task(planned: TaskPlan, secrets: Secrets, events: Events) -> Outcome:
     task = planned.task
-    for name in SPECS:
-        if _is_shown(name, task.settings):
-            events.notice(f"{spelled(name)}: {_as_typed(getattr(task.settings, name))}")
+    _describe_settings(task.settings, events)
     return Outcome(True, task_prompt(planned, policy_for(task.project, task.settings), secrets, None).text)
+
+
+def _describe_review(planned: ReviewPlan, secrets: Secrets, events: Events) -> Outcome:
+    from soloncode.review.findings import skipped_line
+    from soloncode.runs.review_requests import first_prompts
+
+    task = planned.task_plan.task
+    _describe_settings(task.settings, events)
+    prompts = first_prompts(planned, policy_for(task.project, task.settings), secrets)
+    for file in planned.change.skipped:
+        events.notice(skipped_line(file))
+    events.notice(f"{counted(len(prompts), 'part')}, each with a prompt of its own")
+    return Outcome(True, "\n\n".join(prompts))
+
+
+def _describe_settings(settings: Settings, events: Events) -> None:
+    for name in SPECS:
+        if _is_shown(name, settings):
+            events.notice(f"{spelled(name)}: {_as_typed(getattr(settings, name))}")
 
 
 def _is_shown(name: str, settings: Settings) -> bool:

@@ -10,7 +10,7 @@ from soloncode.result import Outcome, Result
 from soloncode.runs.builtins import BuiltinPlan
 from soloncode.runs.invocation import Invocation
 from soloncode.runs.plan import Plan, plan
-from soloncode.runs.plans import BatchPlan, TaskPlan
+from soloncode.runs.plans import BatchPlan, ReviewPlan, SkipPlan, TaskPlan
 from soloncode.runs.tally import Tally
 from soloncode.workspace.secrets import Secrets
 
@@ -21,6 +21,11 @@ def run(invocation: Invocation, secrets: Secrets, events: Events) -> Result:
     events.listen(tally.add)
     ending: Outcome | Failure
     try:
+        if ref := invocation.options.get("commands_from"):
+            from soloncode.review.commands_from import with_commands_from
+
+            project = with_commands_from(invocation.project, ref, secrets, events.notice)
+            invocation = invocation._replace(project=project)
         found = lookup(
             invocation.words, invocation.project, is_strict(invocation.options), invocation.from_web
         )
@@ -45,6 +50,14 @@ def execute(planned: Plan, secrets: Secrets, events: Events) -> Outcome:
             from soloncode.runs.execute_task import execute_task
 
             return execute_task(planned, secrets, events)
+        case ReviewPlan():
+            from soloncode.runs.execute_review import execute_review
+
+            return execute_review(planned, secrets, events)
+        case SkipPlan():
+            from soloncode.runs.execute_review import execute_skip
+
+            return execute_skip(planned, events)
         case BatchPlan():
             from soloncode.runs.batch.execute import execute_batch
 

@@ -7,10 +7,10 @@ from soloncode.events import Events
 from soloncode.runs.builtins import BuiltinPlan
 from soloncode.runs.invocation import Invocation
 from soloncode.runs.misplaced import refuse_late_verify, refuse_misspelt_options
-from soloncode.runs.plans import BatchPlan, TaskPlan
+from soloncode.runs.plans import BatchPlan, ReviewPlan, SkipPlan, TaskPlan
 from soloncode.text import one_line
 
-Plan = BuiltinPlan | TaskPlan | BatchPlan
+Plan = BuiltinPlan | TaskPlan | ReviewPlan | SkipPlan | BatchPlan
 
 
 def plan(invocation: Invocation, found: Found, events: Events) -> Plan:
@@ -38,4 +38,13 @@ def plan(invocation: Invocation, found: Found, events: Events) -> Plan:
         raise UsageError("--shard takes a share of a batch or a review; add --each, or leave it out")
     from soloncode.runs.plan_task import plan_task
 
-    return plan_task(invocation, command, args, events)
+    planned = plan_task(invocation, command, args, events)
+    if planned.task.settings.review:
+        from soloncode.runs.plan_review import plan_review
+
+        return plan_review(planned, invocation, events)
+    if invocation.change is not None:
+        from soloncode.runs.plan_review import unless_untouched
+
+        return unless_untouched(planned, invocation.change)
+    return planned

@@ -38,7 +38,7 @@ def plan_task(
     forbidden = (*user_config().get("disallowed_tools", ()), *options.get("disallowed_tools", ()))
     if command:
         _check_its_reach(command, settings, options, Permissions((), forbidden, project.root), policy)
-    settings = _with_schema_text(settings, command, options, policy)
+    settings = _with_schema_text(settings, command, options, policy, project.command_folders[0])
     task = new_task(project, settings, policy, events, invocation.replay)._replace(
         command=command.name if command else None,
         input=invocation.text,
@@ -127,13 +127,13 @@ def _check_its_reach(
 
 
 def _with_schema_text(
-    settings: Settings, command: MarkdownCommand | None, options: Layer, policy: Policy
+    settings: Settings, command: MarkdownCommand | None, options: Layer, policy: Policy, root: str
 ) -> Settings:
     named = settings.json_schema
     if not isinstance(named, str) or named.startswith("{"):
         return settings
     if command and "json_schema" not in options:
-        return settings._replace(json_schema=project_text(command.file.schema_path(policy.root), policy))
+        return settings._replace(json_schema=project_text(command.file.schema_path(root), policy))
     return settings._replace(json_schema=project_text(named))  # the user's own file or pipe: no rule applies
 
 

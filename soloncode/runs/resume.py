@@ -4,19 +4,19 @@ import os
 from contextlib import suppress
 
 from soloncode.commands.lookup import lookup
-from soloncode.config import resolve
+from soloncode.config import load_secrets, resolve
 from soloncode.errors import UsageError
 from soloncode.events import Batch, Events
 from soloncode.runs.builtins import BuiltinPlan
 from soloncode.runs.plan_task import new_task, policy_for
-from soloncode.runs.plans import BatchPlan, TaskPlan
+from soloncode.runs.plans import BatchPlan, ReviewPlan, SkipPlan, TaskPlan
 from soloncode.settings import SPECS
 from soloncode.state import journal
 from soloncode.text import one_line
 from soloncode.workspace.project import Project, find_project
 
 
-def plan_resume(request: BuiltinPlan, events: Events) -> TaskPlan | BatchPlan:
+def plan_resume(request: BuiltinPlan, events: Events) -> TaskPlan | ReviewPlan | SkipPlan | BatchPlan:
     invocation = request.invocation
     session_id = request.session_argument()
     if session_id is None:
@@ -31,11 +31,15 @@ def plan_resume(request: BuiltinPlan, events: Events) -> TaskPlan | BatchPlan:
 
     project = find_project(start.cwd)
     options = {**invocation.options, "session_id": session_id}
+    kept = {name: value for name, value in start.settings.items() if name in SPECS and SPECS[name].resumed}
+    if ref := {**kept, **options}.get("commands_from"):
+        from soloncode.review.commands_from import with_commands_from
+
+        project = with_commands_from(project, ref, load_secrets(), events.notice)
     if any(isinstance(event, Batch) for event in runs[0].events):
         from soloncode.runs.batch.plan import plan_rest
 
         return plan_rest(runs, invocation._replace(project=project, options=options), events)
-    kept = {name: value for name, value in start.settings.items() if name in SPECS and SPECS[name].resumed}
     settings = resolve(options, {}, project, events.notice, kept)
     task = new_task(project, settings, policy_for(project, settings), events)._replace(
         command=start.command,
@@ -45,7 +49,12 @@ def plan_resume(request: BuiltinPlan, events: Events) -> TaskPlan | BatchPlan:
         resumed=True,
         batch_snapshot=invocation.batch_snapshot,
     )
-    return TaskPlan(task, command=None, stdin="", forbidden_tools=())
+    planned = TaskPlan(task, command=None, stdin="", forbidden_tools=())
+    if settings.review:
+        from soloncode.runs.plan_review import plan_review_again
+
+        return plan_review_again(planned, start, events)
+    return planned
 
 
 def _unfinished_task(project: Project, session_id: str) -> list[journal.Run]:

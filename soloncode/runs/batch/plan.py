@@ -63,6 +63,8 @@ def _plan_items(invocation: Invocation, found: Found, items: list[str], events: 
             words=(*invocation.words, items[0]), literal_words=invocation.literal_words + 1
         )
         first = plan_task(with_item, None, with_item.words, events)
+    if first.task.settings.review:
+        raise UsageError("a review reads its files in parts already; drop --each, and name paths after --")
     return BatchPlan(first, invocation, items)
 
 
