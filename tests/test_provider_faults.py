@@ -117,6 +117,12 @@ def test_a_lasting_fault_is_reported_at_once(solon, model, name):
     assert said in result["error"] and result["error"].count("\n") == 1 and "\x1b" not in result["error"]
 
 
+def test_a_silence_far_longer_than_the_retry_time_is_not_sat_through_twice(solon, model):
+    model.script(stall(finish()), finish())
+    result = solon.json("--stall-time", "0.5", "--retry-time", "0.04", "hi")
+    assert (result["cause"], len(model.requests)) == ("outage", 1)
+
+
 def test_a_short_retry_after_is_waited_out(solon, model):
     model.script(error(429, retry_after=1), finish())
     done = solon("run", "hi")

@@ -107,6 +107,3 @@ def litellm(bench):
     yield Row("One turn", one, "`import litellm` and one call", library, within(1.1))
     few, many = ours.task(shell=50), ours.task(shell=500)  # once each, since they take so long
     yield Row("500 shell calls, one run", many, "50 shell calls", few, within(10))
-
-
-direct = peers

@@ -84,6 +84,14 @@ class Unreachable(Fault):
     """No connection could be made."""
 
 
+class Silence(Fault):
+    """The provider sent nothing for the whole stall time."""
+
+    def __init__(self, host: str, seconds: float) -> None:
+        super().__init__(f"{host} sent nothing for {seconds:g} s")
+        self.seconds = seconds
+
+
 class BadThinking(Fault):
     """The provider does not accept reasoning that was sent back to it."""
 

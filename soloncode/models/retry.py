@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from soloncode.events import Events, Retry
-from soloncode.models.faults import Fault
+from soloncode.models.faults import Fault, Silence
 
 T = TypeVar("T")
 _FIRST_WAIT, _LONGEST_WAIT = 0.5, 16  # seconds
@@ -19,7 +19,9 @@ def retrying(attempt: Callable[[], T], seconds: float, events: Events) -> T:
         try:
             return attempt()
         except Fault as fault:
-            if not fault.retry:
+            # Whoever allows so little time for retries would not sit through such a silence twice.
+            is_too_slow = isinstance(fault, Silence) and fault.seconds > 10 * seconds
+            if not fault.retry or is_too_slow:
                 raise
             deadline = deadline or time.monotonic() + seconds
             left = deadline - time.monotonic()

@@ -47,7 +47,7 @@ class Connection:
         except OSError as error:
             self.close()
             if isinstance(error, TimeoutError) and self._stall_time:
-                raise Fault(f"{self._host} sent nothing for {self._stall_time:g} s") from None
+                raise faults.Silence(self._host, self._stall_time) from None
             raise Fault(f"the connection to {self._host} broke ({type(error).__name__})") from None
 
     def close(self) -> None:

@@ -42,7 +42,7 @@ logging.getLogger("LiteLLM").filters.insert(0, _stop_reasons)
 
 
 def answer(call: Json) -> Iterator[Answer]:
-    """Each "chunk", and then "done" or what went wrong: "unusable", "http", "unreachable" or "fault"."""
+    """Each "chunk", and then "done" or a failure: "unusable", "http", "unreachable", "silence", "fault"."""
     stream = None
     try:
         if problem := _why_unusable(call):
@@ -99,7 +99,7 @@ def _explain(error: BaseException, call: Json, began: bool) -> Answer:
         if isinstance(cause, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError):
             return "unreachable", {"place": host, "reason": str(cause)}
         if isinstance(cause, httpx.TimeoutException):
-            return _fault(f"{host} sent nothing for {call['stall_time']:g} s", retry=True)
+            return "silence", {"host": host, "seconds": call["stall_time"]}
         if isinstance(cause, httpx.TransportError):
             return _fault(f"the connection to {host} broke ({type(cause).__name__})", retry=True)
         if isinstance(cause, httpx.HTTPStatusError):

@@ -124,6 +124,8 @@ class ThroughLitellm:
                 return faults.from_response(**value)
             case "unreachable":
                 return faults.unreachable(**value)
+            case "silence":
+                return faults.Silence(**value)
             case "fault":
                 return Fault(one_line(value["text"], 400), value["retry"])
         if self._losses < _MOST_LOSSES:
