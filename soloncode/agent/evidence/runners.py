@@ -21,7 +21,7 @@ _PROGRAMS = {
     **_of_kind(TEST, "pytest py.test unittest doctest nose2 tox nox jest vitest mocha ava jasmine ctest"),
     **_of_kind(TEST, "rspec phpunit pest bats prove gotestsum busted"),
     **_of_kind(LINT, "mypy pyright ruff flake8 pylint eslint biome stylelint shellcheck golangci-lint"),
-    **_of_kind(LINT, "rubocop phpstan"),
+    **_of_kind(LINT, "rubocop phpstan compileall py_compile"),
     **_of_kind(BUILD, "tsc cc gcc g++ c++ clang clang++ javac rustc cmake webpack sphinx-build"),
 }
 # Programs whose first word that is no option says what they do.
@@ -29,8 +29,8 @@ _WITH_SUBCOMMANDS = "cargo go dotnet swift mix deno zig bazel stack cabal flutte
 _WITH_SCRIPTS = "npm pnpm yarn bun composer hatch pdm turbo nx"
 # Programs that take a list of goals, and what each does when given none.
 _WITH_GOALS = {
-    **dict.fromkeys(("make", "gmake", "rake"), ANY),
-    "ninja": BUILD,
+    **dict.fromkeys(("make", "gmake", "ninja"), BUILD),
+    "rake": ANY,
     **dict.fromkeys(("mvn", "mvnw", "gradle", "gradlew", "sbt", "just", "task", "ant", "lein"), None),
 }
 # What a word in the name of a goal, a subcommand or a script tells.
@@ -40,7 +40,7 @@ _TELLING_WORDS = {
     **_of_kind(LINT, "lint clippy vet typecheck"),
     **_of_kind(ANY, "check checks verify ci"),
 }
-_ALSO_BUILDS = {"make": {"all": ANY}, "mvn": {"package": ANY, "install": ANY}}
+_ALSO_BUILDS = {"make": {"all": BUILD}, "mvn": {"package": ANY, "install": ANY}}
 _INTERPRETERS = "sh bash dash zsh python pypy node tsx ruby perl php lua Rscript"
 # Words that only start the program after them. The first kind leaves its surroundings as they are.
 _PREFIXES = "env time command exec nohup nice stdbuf timeout xargs ! if then else do while until"
@@ -57,11 +57,7 @@ class Runner(NamedTuple):
     kind: str
     arguments: list[str]
     script: str | None = None  # the file that it runs, if it is no runner that we know
-
-    @property
-    def has_goals(self) -> bool:
-        """Whether its plain arguments add work, as make's do, and do not pick from it, as pytest's do."""
-        return self.name in _WITH_GOALS
+    goals: tuple[str, ...] = ()  # the arguments that add work, as make's do; pytest's pick from it
 
 
 def is_check(words: list[str]) -> bool:
@@ -91,11 +87,15 @@ def recognise(words: Sequence[str]) -> Runner | None:
         return _by_goals(program.removesuffix("w").replace("gmake", "make"), arguments)
     if program in _WITH_SUBCOMMANDS.split() or program in _WITH_SCRIPTS.split():
         return _by_subcommand(program, arguments)
-    if words[0] in ("build", "compileall", "py_compile"):  # Python's modules
-        return Runner(words[0], BUILD, arguments)
+    if words[0] == "build":  # Python's module
+        return Runner("build", BUILD, arguments)
+    if program == "test":  # the shell's, unless it is a file of the project
+        return Runner(program, TEST, arguments, words[0]) if words[0].startswith("./") else None
     runner = as_script(words)
     is_manage_py = runner.name == "manage.py" and bool(runner.arguments)
     kind = kind_named(runner.arguments[0] if is_manage_py else runner.name)
+    if runner.name == "configure":
+        kind = BUILD
     return runner._replace(kind=kind) if runner.script and kind else None
 
 
@@ -195,7 +195,7 @@ def _by_goals(program: str, arguments: list[str]) -> Runner | None:
         kinds = {_WITH_GOALS[program]} - {None}
     if not kinds:
         return None
-    return Runner(program, (kinds.pop() if len(kinds) == 1 else None) or ANY, arguments)
+    return Runner(program, (kinds.pop() if len(kinds) == 1 else None) or ANY, arguments, goals=tuple(goals))
 
 
 def _is_goal(option: str, word: str) -> bool:
