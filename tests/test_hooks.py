@@ -1,13 +1,16 @@
 """Git hooks, driven by real git."""
 
 import os
+import pty
 import shutil
 import subprocess
 import sys
 
 import pytest
 from harness import ROOT
-from scripted import bash, error, finish
+from reviews import commit as commit_files
+from reviews import finding, finds_bugs, found, lines, paths_sent, prompts
+from scripted import bash, error, finish, stall
 
 slow = pytest.mark.skipif(
     not os.environ.get("SOLONCODE_SLOW_TESTS"), reason="installs from the package index"
@@ -107,7 +110,7 @@ def test_the_diff_is_what_will_be_committed(solon, passing):
     stage(solon, "README.md", "# Project\nstaged\n")
     solon.write("README.md", "# Project\nstaged\nunstaged\n")
     assert commit(solon).returncode == 0
-    assert "\n+staged" in sent(passing) and "unstaged" not in sent(passing)
+    assert "\n2 +staged" in sent(passing) and "unstaged" not in sent(passing)
 
     assert commit(solon, "-a").returncode == 0
     assert "+unstaged" in sent(passing)
@@ -127,13 +130,13 @@ def test_a_first_commit_with_binary_and_latin1_files(solon, passing):
     install(solon)
     stage(solon, "logo.png", b"\x89PNG\0" * 100_000)
     stage(solon, "café.txt", b"caf\xe9\n")
-    assert commit(solon).returncode == 0
-    assert "logo.png differ" in sent(passing) and "b/café.txt" in sent(passing) and len(sent(passing)) < 3000
+    assert commit(solon).stdout == "Looks fine.\n\nSkipped logo.png: binary\n"
+    assert 'path="café.txt"' in sent(passing) and len(sent(passing)) < 3000
 
 
 @pytest.mark.parametrize("megabytes", [2, 17])
-def test_a_huge_diff_is_refused_whole(solon, model, megabytes):
-    install(solon)
+def test_a_diff_over_the_budget_or_the_limit_is_refused_whole(solon, model, megabytes):
+    install(solon, "pre-commit", "/review", "--max-budget-usd", "1")
     stage(solon, "big.txt", "a line of sixteen\n" * (megabytes << 16))
     done = commit(solon)
     assert done.returncode == 1 and "SKIP=soloncode" in done.stdout and len(done.stdout.splitlines()) <= 3
@@ -287,7 +290,7 @@ def test_a_forced_push_over_a_commit_that_was_never_fetched(solon, passing, remo
 def test_an_earlier_hook_runs_first_and_comes_back(solon, passing, text):
     script(solon, ".git/hooks/pre-commit", text.replace("SAY", "echo earlier; exit $CODE"))
     before = files(solon.project / ".git/hooks")
-    install(solon, "pre-commit", "/explain")
+    install(solon, "pre-commit", "/review", "--max-turns", "9")
     assert "runs first" in install(solon).stdout
     stage(solon)
     done = commit(solon, CODE="1", SKIP="soloncode")
@@ -481,3 +484,129 @@ def test_lines_added_to_our_script_are_kept(solon, words):
     assert "had been edited" in solon("hook", *words).stdout
     [copy] = solon.project.glob(".git/hooks/pre-commit.edited-*")
     assert copy.read_text().endswith("make lint\n")
+
+
+def conflicting_merge(solon):
+    """`side` brings in a file and an edit far from the conflict, and is already on the remote."""
+    commit_files(solon, {"a.txt": lines(40)})
+    solon.git("switch", "-qc", "side")
+    edited = lines(40).replace("line 2\n", "theirs\n").replace("line 39\n", "BUG far away\n")
+    commit_files(solon, {"a.txt": edited, "brought.txt": "BUG\n"})
+    solon.git("switch", "-q", "main")
+    commit_files(solon, {"a.txt": lines(40).replace("line 2\n", "ours\n")})
+    solon.git("push", "-q", "origin", "main", "side")
+    assert git(solon, "merge", "side").returncode == 1
+    stage(solon, text=edited.replace("theirs", "resolved"))
+
+
+def test_a_merge_is_judged_on_its_resolutions(solon, model, remote):
+    conflicting_merge(solon)
+    install(solon)
+    install(solon, "pre-push")
+    model.respond = finds_bugs
+    for step in (["commit", "--no-edit"], ["push", "origin", "main"]):
+        assert git(solon, *step).returncode == 0
+        assert "2 +resolved" in sent(model) and "-theirs" in sent(model) and paths_sent(model) == ["a.txt"]
+
+
+def test_a_merge_by_an_older_git_still_leaves_out_what_it_brings_in_whole(solon, passing, remote):
+    conflicting_merge(solon)
+    (solon.project / ".git/AUTO_MERGE").unlink()
+    install(solon)
+    assert git(solon, "commit", "--no-edit").returncode == 0 and paths_sent(passing) == ["a.txt"]
+
+
+def test_a_push_is_reviewed_as_one_change_and_other_commands_get_each_commit(solon, model, remote):
+    commit_files(solon, {".gitattributes": "*.js -diff\n", "a.js": "BUG\n"})
+    commit_files(solon, {"a.js": "mended\n"})
+    install(solon, "pre-push", "/review", "--and", "Check the commits")
+    model.respond = finds_bugs
+    assert git(solon, "push", "origin", "main").returncode == 0
+    assert "+mended" in prompts(model) and "+BUG" in sent(model) and prompts(model).count("+BUG") == 1
+
+
+def test_a_commit_of_a_lock_file_asks_no_model(solon, model, remote):
+    install(solon)
+    install(solon, "pre-push")
+    stage(solon, "uv.lock", lines(9000))
+    for done in (commit(solon), git(solon, "push", "origin", "main")):
+        assert done.returncode == 0 and "Skipped uv.lock: lock file" in done.stdout
+    assert model.requests == []
+
+
+def test_several_commands_and_their_paths(solon, model):
+    solon.command("sql", "---\npaths: '*.sql'\n---\nCheck the SQL.")
+    install(solon)
+    install(solon, "pre-commit", "/sql")
+    install(solon, "pre-commit", "--max-turns", "5", "/review")
+    assert solon("hook", "list").stdout == f"{'pre-commit':20}--max-turns 5 /review\n{'pre-commit':20}/sql\n"
+    stage(solon)
+    model.script(found(), found(finding("a.sql")), finish("Sound SQL."))
+    assert "no changed file matches *.sql" in commit(solon).stdout
+    stage(solon, "a.sql")
+    done = commit(solon)
+    assert done.returncode == 1 and "a.sql:1: critical" in done.stdout and "Sound SQL." in done.stdout
+    assert solon("hook", "uninstall", "pre-commit", "/reveiw").returncode == 2
+    solon("hook", "uninstall", "pre-commit", "/review")
+    assert commit(solon).returncode == 0 and len(model.requests) == 3
+    solon("hook", "uninstall", "pre-commit", "/sql")
+    assert not (solon.project / ".git/hooks/pre-commit").exists()
+
+
+def test_a_skipped_command_writes_no_message(solon, model):
+    solon.command("sql", "---\npaths: '*.sql'\n---\nDescribe the SQL.")
+    install(solon, "prepare-commit-msg", "/sql")
+    stage(solon)
+    assert "empty commit message" in git(solon, "commit", GIT_EDITOR="true").stdout
+
+
+@pytest.mark.parametrize(
+    ("reply", "code"), [(error(503), 0), (stall(finish()), 0), (error(401), 1), (finish(status="failed"), 1)]
+)
+def test_only_an_outage_is_let_through(solon, model, reply, code):
+    words = ["--on-outage", "pass", "pre-commit", "/review", "--retry-time", "0.01", "--stall-time", "0.5"]
+    assert solon("hook", "install", *words).returncode == 0
+    stage(solon)
+    model.respond = lambda body: reply
+    done = commit(solon)
+    assert (done.returncode, "UNCHECKED" in done.stdout) == (code, code == 0)
+
+
+def test_an_outage_does_not_excuse_what_was_found_before_it(solon, model):
+    install(solon, "pre-commit", "/review", "--on-outage=pass", "--retry-time", "0.01", "--jobs", "1")
+    for number in range(9):
+        stage(solon, f"{number}.py", "x\n")
+    model.script(found(finding("0.py")), *[error(503)] * 20)
+    done = commit(solon)
+    assert done.returncode == 1 and "0.py:1: critical" in done.stdout
+
+
+def test_a_silent_provider_is_given_less_than_a_minute(solon):
+    stage(solon)
+    assert "stall-time: 45" in solon("hook", "run", "pre-commit", "/review", "--dry-run", "--verbose").stderr
+
+
+def test_a_push_whose_refs_are_withheld_is_still_reviewed(solon, model, remote):
+    commit_files(solon, {"a.py": "BUG\n"})
+    model.respond = finds_bugs
+    for stdin in (subprocess.DEVNULL, subprocess.PIPE, pty.openpty()[1]):
+        hook = solon.start("hook", "run", "pre-push", "/review", stdin=stdin)
+        out, err = hook.communicate()
+        assert hook.returncode == 1 and "a.py:1: critical" in out and "use_stdin" in err
+
+
+def test_a_push_with_nothing_to_send_is_not_taken_for_withheld(solon, model, remote):
+    install(solon, "pre-push")
+    solon.git("switch", "-qc", "topic")
+    commit_files(solon, {"a.py": "BUG\n"})
+    assert git(solon, "push", "origin", "main").stdout == "Everything up-to-date\n"
+
+
+def test_a_script_of_format_1_still_runs_and_takes_another_command(solon, model):
+    released = (ROOT / "tests/fixtures/hook-v1/pre-commit").read_text()
+    script(solon, ".git/hooks/pre-commit", released)
+    stage(solon)
+    model.script(finish(status="failed"), finish("Explained."))
+    assert commit(solon).returncode == 1
+    assert "edited" not in install(solon, "pre-commit", "/explain").stdout
+    assert "Explained." in commit(solon).stdout and len(model.requests) == 2

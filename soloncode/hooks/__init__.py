@@ -1,1 +1,3 @@
+"""Git hooks that run commands."""
+
 HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "pre-push")

@@ -41,7 +41,8 @@ class ReviewCache:
         self._settings = settings
         # A condition such as "no test is added" is about the whole change.
         whole = [subject.file.path for subject in subjects] if settings.fail_if else None
-        common = _hash(VERSION, setup, whole)
+        has_messages = any(subject.is_text for subject in subjects)  # as in a push, which is a second look
+        common = _hash(VERSION, setup, whole, has_messages)
         self._keys = [_key(subject, common) for subject in subjects]
         self._by_key = dict(zip(self._keys, subjects, strict=True))
 

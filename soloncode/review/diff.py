@@ -9,7 +9,7 @@ _HUNK = re.compile(r"(@@+) -(\d{1,12})(?:,(\d{1,12}))? (?:-[\d,]+ )*\+(\d{1,12})
 _GIT_HEADER = re.compile(r"diff --(?:git|cc|combined) (.+)")
 _FACT = re.compile(r"(old|new|new file|deleted file) mode \d+$")
 _ORIGIN = re.compile(r"(?:rename|copy) (from|to) (.+)")
-_UNTOLD = re.compile(r"index [\da-f,]+\.\.[\da-f]+( \d+)?$|(dis)?similarity index \d+%$")
+_UNTOLD = re.compile(r"index [\da-f,]+\.\.[\da-f]+( \d+)?$|(dis)?similarity index \d+%$|remerge ")
 _BINARY = re.compile(r"Binary files .*differ$|GIT binary patch$")
 _NO_FILE = "/dev/null"
 

@@ -21,6 +21,7 @@ _RULES = (
     "They may also say what not to report."
 )
 _MASKS = "Where it says [masked:...], the file holds a real secret, which is hidden only from you."
+_MERGE = "The removed lines with <<<<<<< and >>>>>>> are a merge's conflicts. Judge how they were resolved."
 _FINISH = (
     "Call finish. Give each problem as one entry of findings, not in the answer; with no problem, the list "
     "is empty. For a removed line, give the number of the next line.\n"
@@ -29,7 +30,7 @@ _FINISH = (
     "The severities decide whether the change is stopped. So status is passed, even with findings, unless "
     "you could not do the review or were given another reason to fail."
 )
-FIXED_BYTES = size_of(_READING + _TEXT + _SHARE + _RULES + _MASKS + _FINISH)
+FIXED_BYTES = size_of(_READING + _TEXT + _SHARE + _RULES + _MASKS + _MERGE + _FINISH)
 
 
 class Wording:
@@ -60,6 +61,8 @@ class Wording:
         sections.append(change := "\n".join(map(_excerpt, part.excerpts)))
         if "[masked:" in change:
             sections.append(_MASKS)
+        if " -<<<<<<< " in change:
+            sections.append(_MERGE)
         return "\n\n".join([*sections, _FINISH])
 
     def _file_list(self, near: int) -> str:
