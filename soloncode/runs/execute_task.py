@@ -6,6 +6,7 @@ from soloncode.events import Events
 from soloncode.result import Outcome
 from soloncode.runs.plans import TaskPlan
 from soloncode.runs.prompt import task_prompt
+from soloncode.runs.variables import variables_for
 from soloncode.workspace.secrets import Secrets
 
 
@@ -17,6 +18,10 @@ def execute_task(plan: TaskPlan, secrets: Secrets, events: Events) -> Outcome:
         if plan.command:
             context.shell.env |= plan.command.folder_variables(plan.task.project)
         prompt = task_prompt(
-            plan, context.shell.policy, secrets, lambda command: run_inline(context, run.evidence, command)
+            plan,
+            context.shell.policy,
+            secrets,
+            lambda command: run_inline(context, run.evidence, command),
+            variables_for(context, plan.stdin),
         )
         return run.work(Brief(prompt))
