@@ -1,16 +1,19 @@
 """What a misled model cannot do, tried on files that the tests plant."""
 
+import errno
 import os
 import subprocess
 import sys
 
 import pytest
+from machines import with_calls_refused
 from scripted import bash, call, finish, together
 
 from soloncode.settings import Settings
-from soloncode.workspace import sandbox_macos
+from soloncode.workspace.network import Network
 from soloncode.workspace.policy import Policy
 from soloncode.workspace.project import Project
+from soloncode.workspace.sandbox import macos
 
 pytest_plugins = ["attempts"]
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Landlock and /proc")
@@ -229,10 +232,7 @@ def test_project_files_cannot_lift_the_sandbox(solon, model, outside):
 
 @linux
 def test_no_sandbox_is_an_error(solon, model):
-    old_kernel = (
-        "import soloncode.workspace.sandbox_linux as s, soloncode.cli as c; s.version = lambda: -1; c.main()"
-    )
-    solon.argv = [sys.executable, "-c", old_kernel]
+    solon.argv = with_calls_refused(solon.argv, landlock_create_ruleset=errno.ENOSYS)
     done = solon("run", "go")
     assert (done.returncode, "--sandbox off" in done.stderr, model.requests) == (2, True, [])
     model.script(finish())
@@ -247,7 +247,7 @@ def test_the_macos_profile(solon, monkeypatch, read_only):
     policy = Policy(
         Project(root, root, False, (root,)), Settings(read_only=read_only), str(solon.state / "spill")
     )
-    _, _, profile, *parameters, _, program = sandbox_macos.wrap(["true"], policy)
+    _, _, profile, *parameters, _, program = macos.Sandbox(policy, Network(Settings())).wrap(["true"], True)
     paths = dict(parameter[2:].split("=", 1) for parameter in parameters)
 
     def verdict(operation, path):

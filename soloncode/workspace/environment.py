@@ -8,6 +8,7 @@ from contextlib import suppress
 from soloncode.workspace.files import write_atomic
 from soloncode.workspace.git import HOOK_VARIABLES
 from soloncode.workspace.policy import Policy
+from soloncode.workspace.project import NO_HOME, expand_home, user_home
 
 _UNATTENDED = {
     **dict.fromkeys(("PAGER", "GIT_PAGER", "GH_PAGER", "MANPAGER"), "cat"),
@@ -32,15 +33,19 @@ def adapted(env: dict[str, str], policy: Policy) -> dict[str, str]:
         return bool(policy.why_unwritable(os.path.realpath(path)))
 
     changes = {"SOLONCODE_TMP": policy.scratch}
+    if not env.get("HOME"):  # many tools would make a folder named `~`
+        changes["HOME"] = policy.scratch if user_home() == NO_HOME else user_home()
     if closed(env.get("TMPDIR") or "/tmp"):
         changes["TMPDIR"] = policy.scratch
     if closed("/tmp"):  # Java ignores TMPDIR
         options = f'-Djava.io.tmpdir="{policy.scratch}" {env.get("JAVA_TOOL_OPTIONS", "")}'
         changes["JAVA_TOOL_OPTIONS"] = options.strip()
     # Even `uvx` writes to uv's folder of installed tools, which stays closed: they run unconfined.
-    if closed(env.get("UV_TOOL_DIR") or os.path.expanduser("~/.local/share/uv/tools")):
+    if closed(env.get("UV_TOOL_DIR") or expand_home("~/.local/share/uv/tools")):
         changes["UV_TOOL_DIR"] = f"{policy.scratch}/uv-tools"
-    keyring = os.path.expanduser("~/.gnupg")
+    if any("/archive-v" in path for path in policy.installation):  # `uvx` runs us from uv's cache
+        changes["UV_CACHE_DIR"] = f"{policy.scratch}/uv-cache"
+    keyring = expand_home("~/.gnupg")
     if os.path.isdir(keyring) and closed(keyring) and (gpg := program("gpg")):
         # Even to sign through its agent, gpg wants a lock file. A keyring that it cannot write needs none.
         script = f'#!/bin/sh\n[ "$GNUPGHOME" ] || set -- --lock-never "$@"\nexec {shlex.quote(gpg)} "$@"\n'

@@ -20,10 +20,22 @@ __all__ = ["DEVNULL", "PIPE", "STDOUT"]
 Child = subprocess.Popen[bytes]
 GRACE = 1.0  # seconds between TERM and KILL
 _PR_SET_CHILD_SUBREAPER = 36
-# Each line lists the groups that are alive. The pipe closes when we die, however we die.
+# Each line lists the sessions that are alive. The pipe closes when we die, however we die.
+# A session holds more than a group does: `timeout`, for one, starts a group of its own.
 _WATCHDOG = """
-while read -r line; do groups=$line; done
-[ -z "$groups" ] || { kill -s TERM -- $groups; sleep 1; kill -s KILL -- $groups; }
+send() {
+    signal=$1
+    [ -d /proc/self ] || for session in $sessions; do
+        pkill "-$signal" -s "$session" || kill -s "$signal" -- "-$session"
+    done
+    for file in /proc/[0-9]*/stat; do
+        read -r status < "$file" || continue
+        set -- ${status##*) }
+        case " $sessions " in *" $4 "*) kill -s "$signal" "${status%% *}";; esac
+    done
+}
+while read -r line; do sessions=$line; done
+[ -z "$sessions" ] || { send TERM; sleep 1; send KILL; }
 """
 
 # Held from a fork until the child is listed, so that `reap` never takes it for an orphan.
@@ -88,11 +100,19 @@ def reap() -> None:
             if child.poll() is not None and not _send(-pid, 0):
                 del _children[pid]
         if _watchdog and _watchdog.stdin:
+            sessions = set(_children)
             for pid in _orphans():
-                with suppress(ChildProcessError):
+                with suppress(OSError):
                     os.waitpid(pid, os.WNOHANG)
+                    sessions.add(os.getsid(pid))
+            sessions.discard(os.getsid(0))
             with suppress(OSError):
-                os.write(_watchdog.stdin.fileno(), "".join(f" -{pid}" for pid in _children).encode() + b"\n")
+                os.write(_watchdog.stdin.fileno(), " ".join(map(str, sessions)).encode() + b"\n")
+
+
+def is_the_tasks(pid: int) -> bool:
+    """Whether the process descends from us, and not by way of one that is meant to outlive us."""
+    return pid in _with_descendants(_children_of(os.getpid()) - _detached.keys())
 
 
 def end(*children: Child, orphans: bool = False) -> None:
@@ -136,11 +156,28 @@ def _end(targets: Callable[[], set[int]]) -> None:
 
 
 def _spawn(register: dict[int, Child], argv: Sequence[str], **popen: Any) -> Child:
+    words = [_encodable(word) for word in argv]
+    if popen.get("env"):
+        popen["env"] = {name: _encodable(value) for name, value in popen["env"].items()}
     with _lock:
         # A session of its own has no terminal to prompt on, and is one group to end.
-        child: Child = subprocess.Popen(argv, **{"start_new_session": True, **popen})
+        child: Child = subprocess.Popen(words, **{"start_new_session": True, **popen})
         register[child.pid] = child
     return child
+
+
+def as_utf8(text: str) -> str:
+    """The text that the system's encoding turns into this one's UTF-8."""
+    return os.fsdecode(text.encode(errors="surrogateescape"))
+
+
+def _encodable(text: str) -> str:
+    """What came from the system goes back as it was. The rest may not fit its locale, as `✓` in Latin-1."""
+    try:
+        os.fsencode(text)
+    except UnicodeEncodeError:
+        return as_utf8(text)
+    return text
 
 
 def _send(target: int, number: int) -> bool:

@@ -5,9 +5,30 @@ from typing import NamedTuple
 
 from soloncode.errors import UsageError
 
+NO_HOME = "/nonexistent"
+
+
+def user_home() -> str:
+    """`$HOME`, else the account's folder. A container's user may have neither, which leaves `~` as it is."""
+    if folder := os.environ.get("HOME"):
+        return folder
+    import pwd
+
+    try:
+        return pwd.getpwuid(os.getuid()).pw_dir or NO_HOME
+    except KeyError:
+        return NO_HOME
+
+
+def expand_home(path: str) -> str:
+    if path == "~" or path.startswith("~/"):
+        return os.path.join(user_home(), path[2:].lstrip("/"))
+    return os.path.expanduser(path)
+
 
 def home() -> str:
-    return os.path.abspath(os.path.expanduser(os.environ.get("SOLONCODE_HOME") or "~/.soloncode"))
+    """soloncode's own folder."""
+    return os.path.abspath(expand_home(os.environ.get("SOLONCODE_HOME") or "~/.soloncode"))
 
 
 class Project(NamedTuple):

@@ -1,34 +1,32 @@
-"""Runs a task's shell commands: confined, without secrets or a terminal, and within a time limit."""
+"""Runs a task's shell commands: confined, without secrets or a terminal, and within a time limit.
+
+Two threads start them. The first is held to the policy, and starts the commands that are online. It also
+starts the second, which is held to the network rules as well, and does everything else.
+"""
 
 import os
-import select
-import sys
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from queue import SimpleQueue
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from soloncode.errors import ToolError, UsageError
 from soloncode.settings import Settings
-from soloncode.workspace import denials, environment, files, places, process
+from soloncode.workspace import environment, files, known_paths, process, sandbox
+from soloncode.workspace.confined_thread import ConfinedThread
+from soloncode.workspace.follow import follow
 from soloncode.workspace.git import git
+from soloncode.workspace.network import Network
 from soloncode.workspace.output import Collector
 from soloncode.workspace.policy import Policy, within
 from soloncode.workspace.project import Project
+from soloncode.workspace.sandbox import denials
 from soloncode.workspace.secrets import Secrets
-
-if sys.platform == "linux":
-    from soloncode.workspace import sandbox_linux as sandbox
-else:
-    from soloncode.workspace import sandbox_macos as sandbox
 
 __all__ = ["Ran", "Shell", "sandbox"]
 
 T = TypeVar("T")
-_TICK = 0.02
-_CHUNK = 1 << 20  # the most that a pipe can hold, so one read empties it
 
 
 class Ran(NamedTuple):
@@ -45,20 +43,24 @@ class Shell:
         if settings.sandbox and (problem := sandbox.problem()):
             raise UsageError(f"no sandbox: {problem}. --sandbox off runs commands without one")
         self.policy = Policy(project, settings, spill_folder)
+        self.network = Network(settings, own_text)
         self.secrets = secrets
         self.limit = 30_000
         # The names that the task's processes would otherwise have had.
         self.withheld = sorted(secrets.withheld.intersection(os.environ).difference(settings.pass_env))
         self.env = environment.unattended(self.withheld)
         dotenvs = [f"{folder}/.env{ending}" for folder in project.folders for ending in ("", ".local")]
-        for path in (*dotenvs, *places.build_settings()):
+        for path in (*dotenvs, *known_paths.build_settings()):
             secrets.add_file(path)
         self.spill_folder = spill_folder
         self._lock = threading.RLock()
-        self._jobs: SimpleQueue[tuple[Callable[[], Any], SimpleQueue[Any]]] = SimpleQueue()
-        self._thread: threading.Thread | None = None
+        self._sandbox = sandbox.Sandbox(self.policy, self.network)
+        self._online = ConfinedThread("online", self._confine_online)
+        self._limited = ConfinedThread("limited", self._confine_limited)
+        self._broken: BaseException | None = None
+        self._proxy_variables: dict[str, str] = {}
         self._children: list[process.Child] = []
-        self._prepared = self._stopped = False
+        self._warmed = self._prepared = self._stopped = False
 
     def run(
         self,
@@ -68,15 +70,18 @@ class Shell:
         online: bool = False,
         env: Mapping[str, str] | None = None,
     ) -> Ran:
+        """With `online` the command is free of the network rules, unless the network is off."""
+        online = self.network.is_open or (online and not self.network.is_off)
+        self.warm()
         try:
-            child = self.confined(lambda: self._start(command, args, env or {}))
+            thread = self._online if online else self._limited
+            child = thread.do(lambda: self._start(command, args, env or {}, online))
         except (OSError, ValueError) as error:  # too long for exec, a NUL in it, or the folder is gone
             raise ToolError(f"the command could not be started: {error}") from None
         collector = Collector(self.secrets, self.limit, self.spill_folder)
-        code = _follow(child, collector.feed, time.monotonic() + timeout)
+        code = follow(child, collector.feed, time.monotonic() + timeout)
         output, spill = collector.finish()
-        hint = denials.explain(output, code != 0, self.policy) if self.policy.enabled else None
-        return Ran(output, code, spill, hint)
+        return Ran(output, code, spill, self._hint(output, code != 0, online))
 
     def git(
         self,
@@ -90,30 +95,25 @@ class Shell:
         return self.confined(lambda: git(*args, cwd=folder, secrets=self.secrets, input=input, env=env))
 
     def confined(self, work: Callable[[], T]) -> T:
-        """Does the work on the one thread that lives under the kernel's rules."""
+        """Does the work on the thread that lives under all of the kernel's rules."""
         self.warm()
-        answers: SimpleQueue[tuple[T, BaseException | None]] = SimpleQueue()
-        self._jobs.put((work, answers))
-        value, error = answers.get()
-        if error:
-            raise error
-        return value
+        return self._limited.do(work)
 
     def warm(self) -> None:
         """Sets the sandbox up in the background, so that the first command need not wait for it."""
         with self._lock:
-            if not self._thread:
-                self._thread = threading.Thread(target=self._serve, name="sandbox", daemon=True)
-                self._thread.start()
+            if not self._warmed:
+                self._warmed = True
+                self._online.start()
 
     def enter(self) -> None:
-        """Confines the calling thread for good. What it starts must also go through `wrap`."""
+        """Holds the calling thread to the policy for good. What it starts must also go through `wrap`."""
         self._prepare()
         if self.policy.enabled:
-            sandbox.enter(self.policy)
+            self._sandbox.enter()
 
-    def wrap(self, argv: Sequence[str]) -> list[str]:
-        return sandbox.wrap(argv, self.policy) if self.policy.enabled else list(argv)
+    def wrap(self, argv: Sequence[str], online: bool = True) -> list[str]:
+        return self._sandbox.wrap(argv, online) if self.policy.enabled else list(argv)
 
     def stop(self) -> None:
         """Ends what the task's commands left running, and starts no more. `confined` still works."""
@@ -130,18 +130,22 @@ class Shell:
                     files.remove(self.policy.scratch)
             self._prepared = True  # or a late `warm` would make the folder
 
-    def _serve(self) -> None:
-        broken = None
+    def _confine_online(self) -> None:
         try:
+            if not self.network.is_open:
+                self._proxy_variables = self._sandbox.start_supervising()
             self.enter()
         except BaseException as error:
-            broken = error
-        while True:
-            work, answers = self._jobs.get()
-            try:
-                answers.put((None, broken) if broken else (work(), None))
-            except BaseException as error:
-                answers.put((None, error))
+            self._broken = error
+            raise
+        finally:
+            self._limited.start()
+
+    def _confine_limited(self) -> None:
+        if self._broken:
+            raise self._broken
+        if not self.network.is_open:
+            self._sandbox.limit_network()
 
     def _prepare(self) -> None:
         """A rule can name only what exists, and a confined thread could no longer make it."""
@@ -151,7 +155,7 @@ class Shell:
                 return
             self._prepared = True
             process.supervise()
-            caches = places.missing_caches(policy.root) if policy.enabled else []
+            caches = known_paths.missing_caches(policy.root) if policy.enabled else []
             caches = [path for path in caches if within(os.path.realpath(path), policy.writable)]
             for folder in (policy.scratch, self.spill_folder, *caches):
                 with suppress(OSError):
@@ -160,15 +164,25 @@ class Shell:
             bash = environment.program("bash")
             # Without --norc, bash reads ~/.bashrc when it thinks that sshd started it.
             self._program = [bash, "--norc"] if bash else ["/bin/sh"]
+            self.env.setdefault("SHELL", self._program[0])  # or bash asks the name service, over a socket
 
-    def _start(self, command: str, args: Sequence[str], env: Mapping[str, str]) -> process.Child:
+    def _start(
+        self, command: str, args: Sequence[str], env: Mapping[str, str], online: bool
+    ) -> process.Child:
+        # The model reads output as UTF-8 in any locale, so that is what it means by a command.
+        argv = [*self._program, "-c", process.as_utf8(command), os.path.basename(self._program[0]), *args]
+        variables = dict(self.env)
+        if not online:
+            variables |= self._proxy_variables
+        if args:
+            variables["ARGUMENTS"] = " ".join(args)
         with self._lock:
             if self._stopped:
                 raise ToolError("the run has ended")
             child = process.start(
-                self.wrap([*self._program, "-c", command, os.path.basename(self._program[0]), *args]),
+                self.wrap(argv, online),
                 cwd=self.policy.cwd,
-                env={**self.env, **({"ARGUMENTS": " ".join(args)} if args else {}), **env},
+                env={**variables, **env},
                 stdin=process.DEVNULL,
                 stdout=process.PIPE,
                 stderr=process.STDOUT,
@@ -177,45 +191,11 @@ class Shell:
             self._children.append(child)
         return child
 
-
-def _follow(child: process.Child, feed: Callable[[bytes], None], deadline: float) -> int | None:
-    """Reads until the shell exits, which may be before or after its output ends."""
-    pipe = child.stdout
-    assert pipe
-    poller = select.poll()
-    poller.register(pipe, select.POLLIN)
-
-    def read_until(done: Callable[[], bool]) -> None:
-        while not pipe.closed:
-            if not poller.poll(_TICK * 1000):
-                process.reap()
-            elif chunk := pipe.read(_CHUNK):
-                feed(chunk)
-            else:
-                pipe.close()
-            if done():
-                return
-
-    def over() -> bool:
-        return child.poll() is not None or time.monotonic() > deadline
-
-    read_until(over)
-    pause = 0.00005  # output ends a moment before the exit; Popen.wait would sleep a whole millisecond
-    while not over():
-        time.sleep(pause := min(pause * 2, _TICK))
-    code = child.returncode
-    if code is None:
-        process.end(child)
-    last_call = time.monotonic() + 2 * _TICK
-    read_until(lambda: time.monotonic() > last_call)
-    if not pipe.closed:
-        # A server left in the background would block on a full pipe, or die of a closed one.
-        threading.Thread(target=_discard, args=(child,), daemon=True).start()
-    return 128 - code if code and code < 0 else code
-
-
-def _discard(child: process.Child) -> None:
-    assert child.stdout
-    with child.stdout as pipe:
-        while pipe.read(_CHUNK):
-            pass
+    def _hint(self, output: str, failed: bool, online: bool) -> str | None:
+        if not self.policy.enabled:
+            return None
+        if not online and (refusals := self.network.take_refusals()):
+            return self.secrets.mask("\n".join(refusals))
+        if not online and failed and (why := self._sandbox.explain_network(output)):
+            return why
+        return denials.explain(output, failed, self.policy)

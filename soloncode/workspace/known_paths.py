@@ -1,7 +1,10 @@
-"""The places outside a project that the policy knows by name: credential stores, build caches, devices."""
+"""The paths outside a project that the policy knows by name: credentials, caches, sockets and devices."""
 
 import os
+import sys
 from contextlib import suppress
+
+from soloncode.workspace.project import expand_home
 
 _CREDENTIALS = """
 ~/.ssh ~/.gnupg/private-keys-v1.d ~/.gnupg/secring.gpg ~/.password-store ~/.local/share/keyrings
@@ -9,7 +12,7 @@ _CREDENTIALS = """
 ~/.aws ~/.azure ~/.oci ~/.kube ~/.boto ~/.s3cfg ~/.docker/config.json ~/.terraform.d/credentials.tfrc.json
 ~/.bash_history ~/.zsh_history ~/.local/share/fish/fish_history ~/.mozilla ~/.soloncode
 ~/.claude/.credentials.json ~/.claude.json ~/.codex/auth.json ~/.gemini/oauth_creds.json
-~/.local/share/opencode/auth.json ~/Library/Keychains ~/Library/Cookies
+~/.local/share/opencode/auth.json
 $CARGO_HOME/credentials $CARGO_HOME/credentials.toml $XDG_CACHE_HOME/huggingface/token
 $XDG_CONFIG_HOME/git/credentials $XDG_CONFIG_HOME/gh/hosts.yml $XDG_CONFIG_HOME/glab-cli $XDG_CONFIG_HOME/hub
 $XDG_CONFIG_HOME/gcloud $XDG_CONFIG_HOME/op $XDG_CONFIG_HOME/rclone $XDG_CONFIG_HOME/sops
@@ -17,6 +20,12 @@ $XDG_CONFIG_HOME/github-copilot $XDG_CONFIG_HOME/containers/auth.json
 $XDG_CONFIG_HOME/io.datasette.llm/keys.json $XDG_CONFIG_HOME/google-chrome $XDG_CONFIG_HOME/chromium
 $GOOGLE_APPLICATION_CREDENTIALS $AWS_SHARED_CREDENTIALS_FILE $AWS_WEB_IDENTITY_TOKEN_FILE
 """
+_MACOS_CREDENTIALS = "~/Library/Keychains ~/Library/Cookies ~/Library/Safari"
+_MACOS_APPLICATIONS = (  # those with logins or keys under ~/Library/Application Support
+    *("Google/Chrome", "Chromium", "Firefox", "BraveSoftware", "Microsoft Edge", "1Password", "Bitwarden"),
+    *("Bitwarden CLI", "Claude", "Code/User/globalStorage", "Cursor/User/globalStorage", "glab-cli", "sops"),
+    *("io.datasette.llm/keys.json", "pypoetry/auth.toml", "doctl", "com.vercel.cli", "Slack"),
+)
 # These hold passwords beside the address of a private registry. Without them a build would fail, or
 # quietly fetch from the public registry, so they stay readable and their secrets are masked.
 _BUILD_SETTINGS = "~/.npmrc ~/.m2/settings.xml $GRADLE_USER_HOME/gradle.properties"
@@ -47,8 +56,16 @@ _CACHES = {
     "ccache": "$CCACHE_DIR $XDG_CACHE_HOME/ccache",
     "bazel": "$XDG_CACHE_HOME/bazel",
     "zig": "$XDG_CACHE_HOME/zig",
-    "": "$XDG_CACHE_HOME/node $XDG_CACHE_HOME/node-gyp $XDG_CACHE_HOME/sccache ~/.ccache ~/Library/Caches",
 }
+_CACHES_IF_PRESENT = "$XDG_CACHE_HOME/node $XDG_CACHE_HOME/node-gyp $XDG_CACHE_HOME/sccache ~/.ccache"
+_MACOS_CACHES = "~/Library/Caches ~/Library/pnpm/store"
+# The names of sockets behind which nothing runs commands: key agents, databases, the log and user accounts.
+# Seatbelt reads this pattern too, so it keeps to POSIX syntax.
+HARMLESS_SOCKETS = (
+    r"/(agent\.[0-9]+|ssh-auth\.sock|S\.(gpg-agent|keyboxd|scdaemon)[a-z.]*|\.s\.PGSQL\.[0-9]+"
+    r"|[^/]*(postgres|mysql|mariadb|redis|valkey|mongo|memcached|database)[^/]*|db\.sock(et)?)$"
+    r"|^/dev/log$|/systemd/(journal|userdb)/[^/]*$|/sss/pipes/nss$|^/private/var/run/syslog$"
+)
 _DEVICES = ("null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts", "dri", "kfd", "dxg")
 _DEFAULTS = {
     "$XDG_CACHE_HOME": "~/.cache",
@@ -60,7 +77,15 @@ _DEFAULTS = {
 
 
 def credential_stores() -> list[str]:
-    return _expand(_CREDENTIALS)
+    stores = _expand(_CREDENTIALS)
+    if sys.platform == "darwin":
+        stores += _expand(_MACOS_CREDENTIALS)
+        stores += [expand_home(f"~/Library/Application Support/{name}") for name in _MACOS_APPLICATIONS]
+    return stores
+
+
+def agent_sockets() -> list[str]:
+    return [os.path.realpath(path) for path in _expand("$SSH_AUTH_SOCK")]
 
 
 def build_settings() -> list[str]:
@@ -69,7 +94,7 @@ def build_settings() -> list[str]:
 
 def public_ssh_files() -> list[str]:
     """What `ssh` and `git` read when the keys are with an agent."""
-    folder = os.path.expanduser("~/.ssh")
+    folder = expand_home("~/.ssh")
     with suppress(OSError):
         public = ("config", "config.d", "known_hosts", "known_hosts2", "allowed_signers")
         return [f"{folder}/{name}" for name in os.listdir(folder) if name in public or name.endswith(".pub")]
@@ -81,7 +106,10 @@ def devices() -> list[str]:
 
 
 def build_caches() -> list[str]:
-    return _expand(" ".join(_CACHES.values()))
+    caches = _expand(" ".join([*_CACHES.values(), _CACHES_IF_PRESENT]))
+    if sys.platform == "darwin":
+        caches += _expand(_MACOS_CACHES)
+    return caches
 
 
 def missing_caches(root: str) -> list[str]:
@@ -101,6 +129,6 @@ def _expand(names: str) -> list[str]:
     for name in names.split():
         first, slash, rest = name.partition("/")
         base = first if first == "~" else os.environ.get(first[1:]) or _DEFAULTS.get(first, "")
-        if os.path.isabs(base := os.path.expanduser(base)):
+        if os.path.isabs(base := expand_home(base)):
             paths.append(os.path.normpath(base + slash + rest))
     return paths
