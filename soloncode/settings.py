@@ -129,6 +129,15 @@ SPECS: dict[str, Spec] = {
 _CAMEL_CASE = {name[0] + name.title().replace("_", "")[1:]: name for name in SPECS}
 
 
+def for_resume(given: dict[str, Any]) -> dict[str, Any]:
+    """Those of these settings that `/resume` applies again. What widens access has to be given anew."""
+    return {
+        name: value
+        for name, value in given.items()
+        if SPECS[name].resumed or (name, value) == ("network", "off")
+    }
+
+
 def field(key: str) -> str:
     """The field that a key means: in any letter case, with `-` or `_`, or spelled as in `allowedTools`."""
     return _CAMEL_CASE.get(key) or key.strip().lower().replace("-", "_")

@@ -88,3 +88,11 @@ def test_nothing_to_resume(solon):
     for args in ((), ("unknown",), ("one", "two")):
         done = solon("/resume", *args)
         assert (done.returncode, done.stdout) == (2, "")
+
+
+def test_resume_stays_offline_and_keeps_only_the_files_own_hosts(solon, model):
+    solon.command("/x", "---\nallow-host: files.invalid\n---\nGo")
+    model.script(error(400))
+    assert solon("run", "--network", "off", "--allow-host", "option.invalid", "/x").returncode == 3
+    shown = solon("/resume", "--dry-run").stderr
+    assert "network: off" in shown and "allow-host: files.invalid\n" in shown

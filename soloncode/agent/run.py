@@ -26,7 +26,7 @@ from soloncode.errors import UsageError
 from soloncode.events import Changed, Event, Events, Json, Prompt, Start
 from soloncode.models.client import Client
 from soloncode.result import Outcome
-from soloncode.settings import SPECS
+from soloncode.settings import for_resume
 from soloncode.state import journal
 from soloncode.state.snapshot.record import Snapshot
 from soloncode.state.store import cache_folder, spill_folder
@@ -140,8 +140,7 @@ def open_session(task: Task, events: Events) -> journal.Session:
 
 def announce(task: Task, session: journal.Session, model: str, events: Events) -> None:
     """Starts the record, with all that `/resume` needs to take the task up again."""
-    kept = {name: getattr(task.settings, name) for name in SPECS if name in task.settings.given}
-    kept = {name: value for name, value in kept.items() if SPECS[name].resumed}
+    kept = for_resume({name: getattr(task.settings, name) for name in sorted(task.settings.given)})
     kept |= {"model": model, "args": task.args, "own_text": task.own_text, "resumed": task.resumed}
     kept |= task.record
     events.listen(session.record)

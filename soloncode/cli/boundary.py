@@ -24,6 +24,10 @@ def guard_process() -> None:
     for number in _SIGNALS:
         if (number, signal.getsignal(number)) != (signal.SIGHUP, signal.SIG_IGN):  # nohup
             signal.signal(number, interrupt)
+    if not os.environ.get("HOME"):  # or `~` would be taken for a folder's name
+        from soloncode.workspace.project import user_home
+
+        os.environ["HOME"] = user_home()
     if sys.stdout is None:
         raise Interrupted(signal.SIGPIPE)
     # A closed descriptor would be given to the next file that we open, such as the journal.

@@ -24,6 +24,7 @@ from soloncode.settings import Settings
 from soloncode.state import journal
 from soloncode.state.store import stored
 from soloncode.text import one_line
+from soloncode.workspace.network import Network
 from soloncode.workspace.policy import Policy
 from soloncode.workspace.project import Project
 
@@ -45,6 +46,7 @@ def plan_task(
         args=args,
         own_text=command.file.body if command else " ".join(invocation.before_dashes(args)),
         batch_snapshot=invocation.batch_snapshot,
+        record={"allow_host": header.get("allow_host", ())},  # those of the command's own file
     )
     stdin = _stdin(invocation, task, events)
     if not (command or invocation.text.strip() or stdin):
@@ -62,6 +64,7 @@ def new_task(
     """A task with no input yet, once its settings have proved usable."""
     began = time.monotonic()
     Permissions(settings.allowed_tools, settings.disallowed_tools, project.root)  # refuses a broken list
+    Network(settings)  # refuses a bad host, and a rule that it could not hold
     if settings.session_id:
         journal.check_name(settings.session_id)
     if settings.mcp_config or user_config().get("mcp_servers"):

@@ -31,7 +31,7 @@ def plan_resume(request: BuiltinPlan, events: Events) -> TaskPlan | ReviewPlan |
 
     project = find_project(start.cwd)
     options = {**invocation.options, "session_id": session_id}
-    kept = {name: value for name, value in start.settings.items() if name in SPECS and SPECS[name].resumed}
+    kept = {name: value for name, value in start.settings.items() if name in SPECS}
     if ref := {**kept, **options}.get("commands_from"):
         from soloncode.review.commands_from import with_commands_from
 
@@ -47,6 +47,7 @@ def plan_resume(request: BuiltinPlan, events: Events) -> TaskPlan | ReviewPlan |
         args=tuple(start.settings.get("args", ())),
         own_text=start.settings.get("own_text", ""),
         resumed=True,
+        record={"allow_host": kept.get("allow_host", ())},
         batch_snapshot=invocation.batch_snapshot,
     )
     planned = TaskPlan(task, command=None, stdin="", forbidden_tools=())

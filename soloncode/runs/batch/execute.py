@@ -12,7 +12,7 @@ from soloncode.result import Outcome, Result
 from soloncode.runs.child import input_words, option_words
 from soloncode.runs.plans import BatchPlan
 from soloncode.runs.pool import Pool
-from soloncode.settings import SPECS
+from soloncode.settings import for_resume
 from soloncode.state.snapshot.record import Snapshot
 from soloncode.state.store import spill_folder
 from soloncode.text import one_line
@@ -30,7 +30,7 @@ def execute_batch(plan: BatchPlan, secrets: Secrets, events: Events) -> Outcome:
         stack.callback(shell.close)
         session = open_session(task, events)
         announce(task, session, task.model.name, events)
-        kept = {name: value for name, value in _options(plan).items() if SPECS[name].resumed}
+        kept = for_resume(_options(plan))
         events.emit(
             Batch(plan.items, list(invocation.words), invocation.literal_words, kept, plan.first.stdin)
         )
