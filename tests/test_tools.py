@@ -1,9 +1,12 @@
 """The file tools, as a model uses them."""
 
+import base64
+import json
 import os
+import re
 
 import pytest
-from scripted import call, finish
+from scripted import call, finish, together
 
 
 @pytest.fixture
@@ -125,3 +128,127 @@ def test_search_looks_in_an_ignored_file_that_is_named(use, solon):
     calls = (call("search", pattern="needle", path=path) for path in ("t.log", "absent"))
     found, missing = use(*calls, options=("--disallowed-tools", "Bash"))
     assert "t.log:1:needle" in found and "does not exist" in missing
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+def test_an_encoding_that_a_bom_states_is_kept(use, solon, encoding):
+    edited, written = (solon.write(name, "\ufeffé 1\r\n😀\r\n".encode(encoding)) for name in "ab")
+    shown, *_ = use(
+        call("read", path="a"),
+        call("edit", path="a", old="é 1\n", new="日本\n2\n"),
+        call("write", path="b", content="ü\n"),
+    )
+    assert shown == "é 1\n😀\n"
+    assert edited.read_bytes() == "\ufeff日本\r\n2\r\n😀\r\n".encode(encoding)
+    assert written.read_bytes() == "\ufeffü\r\n".encode(encoding)
+
+
+@pytest.mark.parametrize(
+    ("before", "change", "cause"),
+    [
+        ("café = 1".encode("latin-1"), {"old": "1", "new": "é"}, "not UTF-8"),
+        ("café = 1".encode("latin-1"), {"content": "café = 2"}, "not UTF-8"),
+        ("日本 = 1".encode("shift-jis"), {"old": "1", "new": "語"}, "not UTF-8"),
+        ("表 a\\b".encode("shift-jis"), {"old": "\\", "new": "/", "all": True}, "not UTF-8"),  # 表 ends in \
+        ("a = 1".encode("utf-16-le"), {"old": "1", "new": "22"}, "no BOM"),
+        ("a = 1".encode("utf-16-le"), {"content": "a = 2"}, "no BOM"),
+        ("a = 1".encode("utf-16") + b"x", {"old": "1", "new": "2"}, "not in that encoding"),
+        (b"a = 1", {"old": "1", "new": "\udce9"}, "surrogate"),
+    ],
+)
+def test_a_change_that_would_corrupt_the_encoding_is_refused(use, solon, before, change, cause):
+    file = solon.write("f", before)
+    assert cause in use(call("write" if "content" in change else "edit", path="f", **change))[0]
+    assert file.read_bytes() == before
+
+
+def test_ascii_can_be_edited_in_a_file_of_unknown_encoding(use, solon):
+    file = solon.write("f", "# 表示する\nsize = 1\n".encode("shift-jis"))
+    use(call("edit", path="f", old="size = 1", new="size = 2"))
+    assert file.read_bytes() == "# 表示する\nsize = 2\n".encode("shift-jis")
+
+
+def test_following_the_hints_reads_all_of_a_very_long_line(solon, model):
+    key = solon.env["OPENAI_API_KEY"]
+    line = "é" * 65_530 + key + "".join(f"{n}," for n in range(9000))
+    solon.write("wide", f"first\n{line}\nlast\n")
+    parts = []
+
+    def respond(body):
+        if body["messages"][-1]["role"] != "tool":
+            return call("read", path="wide", offset=2)
+        part, _, hint = body["messages"][-1]["content"].partition("\n[line 2 is cut")
+        parts.append(part)
+        return (
+            call("read", path="wide", offset=2, column=re.search(r"column=(\d+)", hint)[1])
+            if hint
+            else finish()
+        )
+
+    model.respond = respond
+    assert solon("run", "hi").returncode == 0
+    assert "".join(parts) == line.replace(key, "[masked:OPENAI_API_KEY]") + "\nlast\n"
+
+
+def test_an_agent_that_cannot_edit_sees_line_numbers(use, solon):
+    solon.write("notes.txt", "a\nb\nc\n")
+    shown, beyond, slip = use(
+        call("read", path="notes.txt", offset=2),
+        call("read", path="notes.txt", offset=9),
+        call("read", path="note.txt"),
+        options=["--read-only"],
+    )
+    assert shown == "2\tb\n3\tc\n" and "ends at line 3" in beyond and "has notes.txt" in slip
+
+
+def test_edit_names_a_character_that_only_looks_the_same(use, solon):
+    cases = [
+        ("price:\xa010", "price: 10", "The file has U+00A0 NO-BREAK SPACE"),
+        ("if x:\n    say(“hi”)", 'if x:\n    say("hi")', "U+201C LEFT DOUBLE QUOTATION MARK"),
+        ("a - b", "a – b", "old has U+2013 EN DASH"),
+        ("user\u200bname", "username", "U+200B ZERO WIDTH SPACE"),
+        ("cafe\u0301", "caf\xe9", "U+0301 COMBINING ACUTE ACCENT"),
+        ("result = look_up(the, p\u0430ssword, of, someone)", "password", "U+0430 CYRILLIC SMALL LETTER A"),
+        ("\treturn 1", "    return 1", "U+0009"),
+        ("x," * 50_000 + "total\xa0= 1" + ",y" * 50_000, "total = 1", "U+00A0"),
+        ("f(a,  b)", "f(a, b)", "Only spaces"),
+    ]
+    for number, (text, _, _) in enumerate(cases):
+        solon.write(f"f{number}", f"top\n{text}\nend\n")
+    told = use(together(*(call("edit", path=f"f{n}", old=case[1], new="z") for n, case in enumerate(cases))))
+    for (_, _, reason), text in zip(cases, told, strict=True):
+        assert reason in text and "at line 2:" in text and len(text) < 2500
+
+
+def test_an_argument_whose_meaning_is_plain_is_taken(use, solon):
+    solon.write("7", "a = 1\nb = 1\n")
+    told = use(
+        call("edit", path=7, old=1, new=True, all="yes"),
+        call("read", path=["7"], offset="2.0", limit=""),
+        call("write", path="a.json", content={"é": [1]}),
+        call("write", path="a.txt", content=["x", "y"]),
+        call("bash", command=["echo", "a  b"], timeout=None),
+        call("edit", path="7", old="true", new=3.10),
+    )
+    assert told[1] == "b = true\n" and told[4].startswith("a  b\n") and "type string" in told[5]
+    assert json.loads((solon.project / "a.json").read_text()) == {"é": [1]}
+    assert (solon.project / "a.txt").read_text() == "x\ny\n"
+
+
+def png(height):
+    return b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + (1).to_bytes(4) + height.to_bytes(4)
+
+
+def test_read_shows_an_image_to_a_model_that_can_see(use, solon, model):
+    for name, data in {"shot": png(1), "tall.png": png(9000), "large.png": png(1) + bytes(4 << 20)}.items():
+        solon.write(name, data)
+    _, tall, large = use(*(call("read", path=name) for name in ("shot", "tall.png", "large.png")))
+    sent = json.dumps(model.requests[-1])
+    assert f"data:image/png;base64,{base64.b64encode(png(1)).decode()}" in sent and sent.count("base64") == 1
+    assert "smaller copy" in tall and "smaller copy" in large
+
+
+def test_read_tells_a_model_that_cannot_see(use, solon, model):
+    solon.write("shot.png", png(1))
+    (told,) = use(call("read", path="shot.png"), options=["--model", "openai/gpt-3.5-turbo"])
+    assert "cannot see images" in told and "base64" not in json.dumps(model.requests[-1])

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 __all__ = ["Permissions", "Rule", "parse"]
 
 _ALWAYS_ALLOWED = ("read", "search", "finish")
+# A subagent adds no rights, so a list limits these only if it names them, as in `Task(reviewer)`.
+_ALLOWED_UNLESS_LISTED = ("task", "skill")
 # A path that is closed to one tool would be just as open through its neighbour.
 _CLOSED_WITH = {"search": ["read"], "edit": ["read", "write"], "write": ["edit"]}
 
@@ -107,6 +109,10 @@ class Permissions:
         """For rules such as `Task(reviewer)`."""
         self._check("task", name, lambda pattern: fnmatchcase(name.lower(), pattern.lower()))
 
+    def check_named_command(self, name: str) -> None:
+        """For rules such as `Skill(deploy)` and `SlashCommand(/deploy:*)`."""
+        self._check("skill", name, lambda pattern: matches_command([name], pattern.removeprefix("/")))
+
     def _check_program(self, command: "Command", whole: "Parts") -> None:
         words = command.words
         shown = " ".join(words)[:200]
@@ -152,6 +158,8 @@ class Permissions:
         if tool in _ALWAYS_ALLOWED:
             return []
         lists = [[rule.pattern for rule in rules if rule.names(tool.lower())] for rules in self._allowed]
+        if tool in _ALLOWED_UNLESS_LISTED:
+            lists = [patterns for patterns in lists if patterns]
         return [list(filter(None, patterns)) for patterns in lists if None not in patterns]
 
 

@@ -8,7 +8,13 @@ from typing import NamedTuple
 from soloncode.errors import UsageError
 
 # Other programs' names for our tools.
-_ALIASES = {"multiedit": "edit", "grep": "search", "webfetch": "fetch", "agent": "task"}
+_ALIASES = {
+    "multiedit": "edit",
+    "grep": "search",
+    "webfetch": "fetch",
+    "agent": "task",
+    "slashcommand": "skill",
+}
 _SPACE = "\0"  # a space inside a word, which must not pass for the gap between two
 # What may follow a pattern's stem. `npm run test:*` is also read as it looks, so it covers `test:unit`.
 _ENDINGS = {":*": ("", " *", ":*"), " *": ("", " *")}

@@ -4,24 +4,24 @@ import os
 from collections.abc import Callable
 
 from soloncode.agent.context import Context
-from soloncode.agent.tools import text_files
-from soloncode.agent.tools.search import search
 from soloncode.agent.tools.tool import Output, Tool, typed_tool
 from soloncode.errors import ToolError
 
 
 class FileTools:
+    """Each tool imports its own code when it is called, since many runs call none of them."""
+
     def __init__(self, context: Context) -> None:
         self._context = context
         self._shell = context.shell
         self._secrets = context.shell.secrets
 
     def read_tool(self) -> Tool:
-        description = "Read a text file. offset (from 1) and limit count lines."
-        return typed_tool(self.read, description, {"path": str}, {"offset": int, "limit": int})
+        description = "Read a file or image. offset (from 1) and limit count lines."
+        return typed_tool(self.read, description, {"path": str}, {"offset": int, "limit": int, "column": int})
 
     def edit_tool(self) -> Tool:
-        description = "Replace the one exact match of old with new, or every match if all is true."
+        description = "Replace the one exact match of old with new, or all matches."
         required: dict[str, type] = {"path": str, "old": str, "new": str}
         return typed_tool(self.edit, description, required, {"all": bool}, changes=True)
 
@@ -33,35 +33,58 @@ class FileTools:
         description = "Find lines by regular expression. glob picks files, as in *.py."
         return typed_tool(self.search, description, {"pattern": str}, {"glob": str, "path": str})
 
-    def read(self, path: str, offset: int = 1, limit: int = text_files.MAX_LINES) -> Output:
+    def read(self, path: str, offset: int = 1, limit: int = 0, column: int = 1) -> Output:
+        from soloncode.agent.tools import images
+        from soloncode.agent.tools.encoding import open_regular
+        from soloncode.agent.tools.pages import page
+
         real, shell = self._allowed("read", path), self._shell
-        return Output(
-            shell.confined(lambda: text_files.page(real, offset, limit, shell.limit, self._secrets))
+        # An agent that only reads cites lines. One that edits would copy the numbers into its edits.
+        may_edit = not shell.policy.read_only and any(
+            map(self._context.permissions.offers, ("edit", "write"))
         )
+
+        def show() -> Output:
+            with open_regular(real) as file:
+                if images.media_type(head := file.read(16)):
+                    image = images.for_model(
+                        head + file.read(images.MAX_BYTES), path, self._context.task.model
+                    )
+                    return Output(f"The image {path}.", image=image)
+            return Output(
+                page(real, offset, limit, shell.limit, self._secrets, column, numbered=not may_edit)
+            )
+
+        return shell.confined(show)
 
     def edit(self, path: str, old: str, new: str, all: bool = False) -> Output:
-        return self._change(
-            "edit", path, new, lambda real: text_files.edit(real, old, new, all, self._secrets)
-        )
+        from soloncode.agent.tools.text_files import edit
+
+        return self._change("edit", path, new, lambda real: edit(real, old, new, all, self._secrets))
 
     def write(self, path: str, content: str) -> Output:
-        return self._change(
-            "write", path, content, lambda real: text_files.write(real, content, self._secrets)
-        )
+        from soloncode.agent.tools.text_files import write
+
+        return self._change("write", path, content, lambda real: write(real, content, self._secrets))
 
     def search(self, pattern: str, glob: str = "", path: str = ".") -> Output:
+        from soloncode.agent.tools.search import search
+
         def may_read(file: str) -> bool:
             try:
-                return bool(self._allowed("search", file))
+                self._allowed("search", file)
             except ToolError:
                 return False
+            return True
 
-        return search(self._shell, pattern, glob, self._allowed("search", path or "."), may_read)
+        return search(self._shell, pattern, glob, self._allowed("search", path), may_read)
 
     def _allowed(self, tool: str, path: str) -> str:
+        """The real path, if the sandbox's policy and the tool lists both allow this use of it."""
         project, policy = self._context.task.project, self._shell.policy
         full = os.path.join(project.cwd, os.path.expanduser(path))
-        real = policy.check_write(full) if tool in ("edit", "write") else policy.check_read(full)
+        check = policy.check_write if tool in ("edit", "write") else policy.check_read
+        real = check(full)
         self._context.permissions.check_path(tool, os.path.relpath(real, project.root))
         return real
 

@@ -1,13 +1,12 @@
 """What a tool is to the agent, whether it is ours or an MCP server's."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from soloncode.errors import ToolError
+from soloncode.agent.tools.arguments import JSON_TYPES, typed_arguments
 from soloncode.events import Json
-from soloncode.values import flag
-
-_JSON_TYPES = {str: "string", int: "integer", bool: "boolean"}
+from soloncode.workspace.output import Collector
+from soloncode.workspace.shell import Shell
 
 
 class Output(NamedTuple):
@@ -47,28 +46,18 @@ def typed_tool(
     changes: bool = False,
 ) -> Tool:
     """A tool with the function's name, which checks the model's arguments before it passes them on."""
-    kinds = required | optional
 
     def run(given: Json) -> Output:
-        values = {
-            name: _typed(name, given[name], kinds[name]) for name in kinds if given.get(name) is not None
-        }
-        if missing := [name for name in required if name not in values]:
-            raise ToolError(
-                f"Not run: {', '.join(missing)} is missing. The parameters are {', '.join(kinds)}."
-            )
-        return function(**values)
+        return function(**typed_arguments(given, required, optional))
 
-    properties = {name: {"type": _JSON_TYPES[kind]} for name, kind in kinds.items()}
+    properties = {name: {"type": JSON_TYPES[kind]} for name, kind in (required | optional).items()}
     parameters = {"type": "object", "properties": properties, "required": list(required)}
     return Tool(function.__name__, description, parameters, run, changes)
 
 
-def _typed(name: str, value: Any, kind: type) -> Any:
-    """Small models send numbers and booleans as strings."""
-    try:
-        if kind is str and not isinstance(value, str):
-            raise TypeError
-        return flag(value) if kind is bool else kind(value)
-    except (TypeError, ValueError, OverflowError):
-        raise ToolError(f"Not run: {name} must be of type {_JSON_TYPES[kind]}.") from None
+def bounded(text: str, shell: Shell) -> Output:
+    """Text from outside, masked and cut to size as a command's output is."""
+    collector = Collector(shell.secrets, shell.limit, shell.spill_folder)
+    collector.feed(text.encode(errors="replace"))
+    shown, spill = collector.finish()
+    return Output(shown, spill=spill)
