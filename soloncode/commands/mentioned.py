@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from soloncode.agent.permissions import Permissions
 from soloncode.agent.task import Task
-from soloncode.agent.tools import text_files
+from soloncode.agent.tools.pages import MAX_LINES, page
 from soloncode.commands.command import MarkdownCommand
 from soloncode.commands.parts import Mention
 from soloncode.errors import ToolError
@@ -51,7 +51,7 @@ class MentionedFiles:
             real = self._policy.check_read(place)
             if is_in_reach(real, self._command, self._project) and self._rules.offers("read"):
                 self._rules.check_path("read", self._as_in_project(real))
-                text = text_files.page(real, 1, text_files.MAX_LINES, _MOST_FILE_BYTES, self._secrets)
+                text = page(real, 1, MAX_LINES, _MOST_FILE_BYTES, self._secrets)
                 return block("file", text, path=shown)
         return None
 

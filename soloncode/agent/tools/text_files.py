@@ -11,12 +11,9 @@ from soloncode.agent.tools.encoding import (
     open_regular,
     read_encoding,
 )
-from soloncode.agent.tools.pages import MAX_LINES, page
 from soloncode.errors import ToolError
 from soloncode.workspace.files import write_atomic
 from soloncode.workspace.secrets import Secrets
-
-__all__ = ["MAX_LINES", "edit", "page", "write"]
 
 MAX_EDIT_BYTES = 64 << 20
 _REPLACEMENT = "\ufffd"
