@@ -37,9 +37,10 @@ class Permissions:
     def offers(self, tool: str) -> bool:
         return None not in self._denials(tool) and all(self._limits(tool))
 
-    def lists(self, tool: str) -> bool:
-        """Whether a list of allowed tools has this one by name."""
-        return any(rule.tool == tool for rules in self._allowed for rule in rules)
+    @property
+    def listed_tools(self) -> set[str]:
+        """The names in the lists of allowed tools."""
+        return {rule.tool for rules in self._allowed for rule in rules}
 
     def granted_patterns(self, tool: str) -> list[str]:
         """The patterns in the task's own rules for a tool, such as `git add:*`."""

@@ -17,24 +17,22 @@ from mcp.client.streamable_http import streamable_http_client
 
 from soloncode import __version__
 from soloncode.agent.mcp.config import Server
-from soloncode.agent.tools.tool import Output, Tool
+from soloncode.agent.mcp.kept import Listed
 from soloncode.errors import ToolError, UsageError
-from soloncode.events import Events, Json
+from soloncode.events import Json
 from soloncode.text import one_line
-from soloncode.workspace.output import Collector
-from soloncode.workspace.secrets import is_secret
 from soloncode.workspace.shell import Shell
 
 
 @contextmanager
-def server_tools(servers: list[Server], shell: Shell, events: Events) -> Iterator[list[Tool]]:
+def event_loop(shell: Shell) -> Iterator[BlockingPortal]:
+    """The loop on which connections live. Leaving it ends them, and their servers."""
     logging.lastResort = logging.NullHandler()  # the SDK logs a traceback for each stray line of a server
     with start_blocking_portal() as portal:
         try:
             if failure := portal.call(_confine, shell):
                 raise failure
-            connections = [_Connection(server, shell, portal, events) for server in servers]
-            yield [tool for connection in connections for tool in connection.tools()]
+            yield portal
         finally:
             portal.call(portal.stop, True)
 
@@ -48,80 +46,82 @@ def _confine(shell: Shell) -> UsageError | None:
     return None
 
 
-def _as_text(result: mcp.types.CallToolResult) -> str:
-    parts = []
-    for item in result.content:
-        inner = getattr(item, "resource", item)
-        parts.append(getattr(inner, "text", f"[{item.type} {getattr(inner, 'uri', 'left out')}]"))
-    return (
-        "\n".join(parts)
-        if parts
-        else result.model_dump_json(include={"structured_content"}, exclude_none=True)
-    )
+async def _all_tools(client: mcp.Client) -> list[Listed]:
+    """An empty cursor is a cursor, though some servers mean "no more" by it: they repeat a page, or refuse."""
+    tools: dict[str, mcp.Tool] = {}
+    cursor: str | None = None
+    asked: set[str | None] = set()
+    while client.server_capabilities.tools is not None and cursor not in asked:
+        asked.add(cursor)
+        try:
+            page = await client.list_tools(cursor=cursor)
+        except mcp.MCPError:
+            if cursor == "":
+                break
+            raise
+        tools |= {tool.name: tool for tool in page.tools}
+        cursor = page.next_cursor
+    return [
+        Listed(
+            tool.name,
+            tool.description or "",
+            tool.input_schema,
+            is_read_only=bool(tool.annotations and tool.annotations.read_only_hint),
+        )
+        for tool in tools.values()
+    ]
 
 
-class _Connection:
-    """Starts connecting at once, so that servers start side by side."""
+class Connection:
+    """Starts connecting at once, so that servers start side by side. Its failures are `ToolError`s."""
 
-    def __init__(self, server: Server, shell: Shell, portal: BlockingPortal, events: Events) -> None:
-        self._server, self._shell, self._portal, self._events = server, shell, portal, events
-        self._ready: Future[list[mcp.Tool]] = Future()
+    def __init__(self, server: Server, shell: Shell, portal: BlockingPortal) -> None:
+        self._server, self._shell, self._portal = server, shell, portal
+        self._ready: Future[list[Listed]] = Future()
         self._stderr: TextIO = tempfile.TemporaryFile("a+")  # noqa: SIM115 (lasts as long as the run)
         self._refusal = ""
         self._client: mcp.Client | None = None
-        for name, value in (server.env | server.headers).items():
-            if is_secret(name):
-                self._shell.secrets.add(name, value)
-                if name in server.headers:
-                    self._shell.secrets.add(name, value.rpartition(" ")[2])  # the token of "Bearer TOKEN"
-        portal.start_task_soon(self._serve)
+        self._serving = portal.start_task_soon(self._serve)
 
-    def tools(self) -> list[Tool]:
+    def tools(self) -> list[Listed]:
+        """Waits for the server to start."""
+        timeout = self._server.startup_timeout
         try:
-            return [self._tool(listed) for listed in self._ready.result(self._server.startup_timeout)]
+            return self._ready.result(timeout)
         except Exception as error:
-            raise UsageError(self._explain("did not start", error, "startup_timeout")) from None
+            self._serving.cancel()
+            raise ToolError(self._explain("did not start", error, "startup-timeout", timeout)) from None
 
-    def _tool(self, listed: mcp.Tool) -> Tool:
-        return Tool(
-            self._server.tool_name(listed.name),
-            listed.description or "",
-            {"properties": {}, **listed.input_schema},  # OpenAI refuses an object schema without them
-            lambda arguments: self._call(listed.name, arguments),
-            changes=not (listed.annotations and listed.annotations.read_only_hint),
-        )
+    def call(self, name: str, arguments: Json) -> Json:
+        """The result as the protocol spells it."""
+        timeout = self._server.tool_timeout
 
-    def _call(self, name: str, arguments: Json) -> Output:
         async def call() -> mcp.types.CallToolResult:
             if self._client is None:
                 raise ConnectionError("the connection is closed")
-            with anyio.fail_after(self._server.tool_timeout):
+            with anyio.fail_after(timeout):
                 return await self._client.call_tool(name, arguments)
 
         try:
-            result = self._portal.call(call)
+            return self._portal.call(call).model_dump(mode="json", by_alias=True)
         except Exception as error:
-            problem = self._explain(f"failed in {name}", error, "tool_timeout")
-            self._events.notice(problem)
-            raise ToolError(problem) from None
-        collector = Collector(self._shell.secrets, self._shell.limit, self._shell.spill_folder)
-        collector.feed(_as_text(result).encode(errors="replace"))
-        text, spill = collector.finish()
-        return Output(text, is_error=bool(result.is_error), spill=spill)
+            raise ToolError(self._explain(f"failed in {name}", error, "tool-timeout", timeout)) from None
 
-    def _explain(self, what: str, error: BaseException, limit: str) -> str:
+    def _explain(self, what: str, error: BaseException, timeout_key: str, timeout: float) -> str:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         cause = self._refusal or str(error) or type(error).__name__
         if isinstance(error, TimeoutError):
-            cause = (
-                f"no answer in {getattr(self._server, limit):g} s; if it is only slow, raise its `{limit}`"
-            )
+            cause = f"no answer in {timeout:g} s; if it is only slow, raise its `{timeout_key}`"
         problem = one_line(self._shell.secrets.mask(f"MCP server {self._server.name} {what}: {cause}"), 400)
-        end = max(0, os.fstat(self._stderr.fileno()).st_size - 4096)
-        printed = os.pread(self._stderr.fileno(), 4096, end).decode(errors="replace").strip()
-        last = one_line(self._shell.secrets.mask(printed).rpartition("\n")[2], 300)
-        return f"{problem}\nIts last line on stderr: {last}" if last else problem
+        if last := self._last_line_on_stderr():
+            return f"{problem}\nIts last line on stderr: {last}"
+        return problem
+
+    def _last_line_on_stderr(self) -> str:
+        start = max(0, os.fstat(self._stderr.fileno()).st_size - 4096)
+        printed = os.pread(self._stderr.fileno(), 4096, start).decode(errors="replace").strip()
+        return one_line(self._shell.secrets.mask(printed).rpartition("\n")[2], 300)
 
     async def _note_status(self, response: httpx2.Response) -> None:
         """The SDK's own error leaves the status out."""
@@ -133,11 +133,8 @@ class _Connection:
         ours = mcp.Implementation(name="soloncode", version=__version__)
         try:
             async with mcp.Client(self._transport(), client_info=ours) as client:
-                pages = [await client.list_tools()] if client.server_capabilities.tools is not None else []
-                while pages and (cursor := pages[-1].next_cursor):
-                    pages.append(await client.list_tools(cursor=cursor))
                 self._client = client
-                self._ready.set_result([tool for page in pages for tool in page.tools])
+                self._ready.set_result(await _all_tools(client))
                 await anyio.sleep_forever()
         except Exception as error:
             self._client = None

@@ -86,11 +86,11 @@ class FileTools:
         check = policy.check_write if tool in ("edit", "write") else policy.check_read
         real = check(full)
         self._context.permissions.check_path(tool, os.path.relpath(real, project.root))
+        self._secrets.search_project()
         return real
 
     def _change(self, tool: str, path: str, text: str, change: Callable[[str], str]) -> Output:
         real = self._allowed(tool, path)
-        if self._secrets.marked(text):
-            raise ToolError("Not written: a [masked:...] marker would replace a real secret. Edit around it.")
+        self._secrets.refuse_marks(text)
         self._context.snapshot.keep(real)
         return Output(f"Saved {path}.", diff=self._shell.confined(lambda: change(real)))

@@ -6,6 +6,7 @@ from typing import TextIO
 
 from soloncode.agent.tools.encoding import open_regular, read_encoding
 from soloncode.errors import ToolError
+from soloncode.workspace.output import MaskedStream
 from soloncode.workspace.secrets import Secrets
 
 MAX_LINES = 2000
@@ -72,14 +73,15 @@ def _skip_lines(file: TextIO, count: int) -> int:
 
 def _masked_pieces(file: TextIO, secrets: Secrets) -> Iterator[str]:
     """A line is masked before it is cut, or half a secret would get through."""
-    held = ""
+    stream = None
     for piece in _pieces(file):
-        text = held + piece
-        cut = len(text) if len(piece) < _PIECE else secrets.settled(text)
-        held = text[cut:]
-        yield secrets.mask(text[:cut])
-    if held:
-        yield secrets.mask(held)
+        if stream is None and len(piece) < _PIECE:
+            yield secrets.mask(piece)
+        else:
+            stream = stream or MaskedStream(secrets)
+            yield stream.feed(piece.encode())
+    if stream:
+        yield stream.finish()
 
 
 def _line_from(file: TextIO, column: int, enough: int, secrets: Secrets) -> str | None:

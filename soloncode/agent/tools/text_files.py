@@ -71,7 +71,7 @@ def _load(path: str) -> _File:
             return _File(path, file.read().decode(encoding.name, encoding.errors), encoding)
         except UnicodeError:
             raise ToolError(
-                f"Not written: the BOM of {path} states {encoding.name}, but the rest is not in that encoding."
+                f"Not written: the BOM of {path} states {encoding.name}, but it is not in that encoding."
             ) from None
 
 

@@ -31,5 +31,5 @@ def wants_task(context: Context) -> bool:
 
 def _asks(context: Context, names: list[str], patterns: dict[str, str]) -> bool:
     text = context.task.own_text.lower()
-    is_listed = any(map(context.permissions.lists, names))
+    is_listed = not context.permissions.listed_tools.isdisjoint(names)
     return is_listed or any(key in text and re.search(pattern, text) for key, pattern in patterns.items())
