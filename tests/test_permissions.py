@@ -146,6 +146,15 @@ def test_a_filter_that_touches_a_file_needs_a_rule(ending):
     assert not permits(f"gh pr create {ending}", "Bash(gh pr:*)")
 
 
+def test_a_free_shell_without_write_may_redirect_into_a_temp_file(tmp_path):
+    rules = Permissions((), ("Edit, Write",), str(tmp_path.resolve()))
+    for target in ("/tmp/out", '"$TMPDIR/x"', "$(mktemp)", '"$log"'):
+        assert rules.why_refused(f"pytest > {target} 2>&1") is None
+    for target in ("out", f"{tmp_path}/out", '"$PWD/out"', "src/$name"):
+        assert "counts as Write" in rules.why_refused(f"pytest > {target}")
+    assert not permits("pytest > /tmp/out", "Bash(pytest:*)")
+
+
 def test_a_filter_can_be_ruled_out():
     assert not permits("gh pr list | head", "Bash(gh pr:*)", "Bash(head:*)")
 

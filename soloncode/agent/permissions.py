@@ -1,5 +1,6 @@
 """`allowed-tools` and `--disallowed-tools`: which tools a task gets, and for which commands and paths."""
 
+import os
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
@@ -90,9 +91,12 @@ class Permissions:
         from soloncode.agent.shell_syntax import parts
 
         found = parts(command, strict=bool(self._limits("bash")))
-        if found.writes and not may_write:
+        writes = found.writes
+        if self._is_free("bash"):  # `tee` could write as well, so a temp file is no gain
+            writes = [target for target in writes if not self._may_be_a_temp_file(target)]
+        if writes and not may_write:
             raise Denied(
-                f"a redirect into {found.writes[0]} counts as Write, which this task lacks or has only for "
+                f"a redirect into {writes[0]} counts as Write, which this task lacks or has only for "
                 "some paths; drop the redirect, or allow Write in allowed-tools"
             )
         for each in found.commands:
@@ -113,6 +117,12 @@ class Permissions:
     def check_named_command(self, name: str) -> None:
         """For rules such as `Skill(deploy)` and `SlashCommand(/deploy:*)`."""
         self._check("skill", name, lambda pattern: matches_command([name], pattern.removeprefix("/")))
+
+    def _may_be_a_temp_file(self, target: str) -> bool:
+        path = target.lstrip("\"'")
+        if path.startswith(("$", "`")):
+            return "pwd" not in path.lower()
+        return os.path.isabs(path) and not os.path.realpath(path).startswith(os.path.join(self._root, ""))
 
     def _check_program(self, command: "Command", whole: "Parts") -> None:
         words = command.words

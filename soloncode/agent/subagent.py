@@ -44,7 +44,7 @@ class SubagentJudge:
     def review(self, claim: Claim) -> Outcome | Objection:
         if self._checks.fail_if and not claim.status:
             if self._was_asked_for_status:
-                return Outcome(False, claim.answer, error="it gave no verdict on its fail-if")
+                return Outcome(False, claim.answer, reason="it gave no verdict on its fail-if")
             self._was_asked_for_status = True
             return Objection("Call finish, with your answer and a status.")
         if (check := self._checks.verify) and self._run_shell:
@@ -54,7 +54,7 @@ class SubagentJudge:
                 shown = block("output", output.text)
                 return Objection(f"The check `{check}` fails. Fix the cause, then finish again.\n{shown}")
             if output.is_error:
-                return Outcome(False, claim.answer, error=f"the check `{one_line(check, 80)}` fails")
+                return Outcome(False, claim.answer, reason=f"the check `{one_line(check, 80)}` fails")
         return Outcome(claim.status != "failed", claim.answer)
 
 

@@ -1,8 +1,9 @@
-"""The `task` tool: hands a job to a subagent, which has a fresh context and no more rights than its parent."""
+"""The `task` tool: hands a job to a subagent, with a fresh context and no more rights than its parent."""
 
 import os
 from functools import cached_property
 
+from soloncode.agent import tool_rules
 from soloncode.agent.run import Brief, Run
 from soloncode.agent.subagent import subagent_brief
 from soloncode.agent.tools.tool import Output, Tool, bounded, typed_tool
@@ -37,14 +38,15 @@ class Subagents:
     def task(self, prompt: str, agent: str = "") -> Output:
         try:
             brief = self._brief(prompt.strip(), agent.strip())
-            self._context.permissions.narrowed(brief.allowed_tools, brief.disallowed_tools)
+            for text in (*brief.allowed_tools, *brief.disallowed_tools):
+                tool_rules.parse(text)
         except UsageError as error:  # a file or a tool list is broken
             self._context.events.notice(str(error))
             raise ToolError(f"Not started: {error}") from None
         outcome = self._run.work(brief)
         text = outcome.answer
         if not outcome.passed:
-            text = f"The subagent failed: {outcome.error or 'see its answer'}.\n{text}"
+            text = f"The subagent failed: {outcome.reason or 'see its answer'}.\n{text}"
         return bounded(text, self._context.shell)._replace(is_error=not outcome.passed)
 
     @cached_property

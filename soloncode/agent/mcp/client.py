@@ -47,7 +47,7 @@ def _confine(shell: Shell) -> UsageError | None:
 
 
 async def _all_tools(client: mcp.Client) -> list[Listed]:
-    """An empty cursor is a cursor, though some servers mean "no more" by it: they repeat a page, or refuse."""
+    """An empty cursor is a cursor. A server that means "no more" by it repeats a page, or refuses."""
     tools: dict[str, mcp.Tool] = {}
     cursor: str | None = None
     asked: set[str | None] = set()

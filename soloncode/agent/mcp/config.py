@@ -109,7 +109,7 @@ _PARSERS: dict[str, Any] = {
 
 
 def _field(key: str) -> str:
-    """The field that a key means, in any of the spellings `tool-timeout`, `tool_timeout` and `toolTimeout`."""
+    """The field that a key means, spelled as `tool-timeout`, `tool_timeout` or `toolTimeout`."""
     letters = re.sub("[-_ ]", "", key.lower())
     return ({name.replace("_", ""): name for name in _PARSERS} | _KEY_ALIASES).get(letters, letters)
 

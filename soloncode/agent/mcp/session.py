@@ -68,7 +68,6 @@ class ServerSession:
             self.tools()
 
     def call(self, offered: Listed, arguments: Json) -> Output:
-        self._context.shell.secrets.refuse_marks(arguments)
         try:
             self._check_is_as_offered(offered)
             result = self.start().call(offered.name, arguments)

@@ -60,12 +60,12 @@ class FileTools:
     def edit(self, path: str, old: str, new: str, all: bool = False) -> Output:
         from soloncode.agent.tools.text_files import edit
 
-        return self._change("edit", path, new, lambda real: edit(real, old, new, all, self._secrets))
+        return self._change("edit", path, lambda real: edit(real, old, new, all, self._secrets))
 
     def write(self, path: str, content: str) -> Output:
         from soloncode.agent.tools.text_files import write
 
-        return self._change("write", path, content, lambda real: write(real, content, self._secrets))
+        return self._change("write", path, lambda real: write(real, content, self._secrets))
 
     def search(self, pattern: str, glob: str = "", path: str = ".") -> Output:
         from soloncode.agent.tools.search import search
@@ -86,11 +86,9 @@ class FileTools:
         check = policy.check_write if tool in ("edit", "write") else policy.check_read
         real = check(full)
         self._context.permissions.check_path(tool, os.path.relpath(real, project.root))
-        self._secrets.search_project()
         return real
 
-    def _change(self, tool: str, path: str, text: str, change: Callable[[str], str]) -> Output:
+    def _change(self, tool: str, path: str, change: Callable[[str], str]) -> Output:
         real = self._allowed(tool, path)
-        self._secrets.refuse_marks(text)
         self._context.snapshot.keep(real)
         return Output(f"Saved {path}.", diff=self._shell.confined(lambda: change(real)))
