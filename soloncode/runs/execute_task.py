@@ -2,6 +2,7 @@
 
 from soloncode.agent.own_shell import run_inline
 from soloncode.agent.run import Brief, open_run
+from soloncode.agent.tools.wanted import wants_task
 from soloncode.events import Events
 from soloncode.result import Outcome
 from soloncode.runs.plans import TaskPlan
@@ -24,4 +25,9 @@ def execute_task(plan: TaskPlan, secrets: Secrets, events: Events) -> Outcome:
             lambda command: run_inline(context, run.evidence, command),
             variables_for(context, plan.stdin),
         )
-        return run.work(Brief(prompt))
+        more_tools = []
+        if wants_task(context):
+            from soloncode.runs.subagents import Subagents
+
+            more_tools.append(Subagents(run, plan).tool())
+        return run.work(Brief(prompt, more_tools=more_tools))
