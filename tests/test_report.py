@@ -83,6 +83,11 @@ def test_shards_and_batches_merge(solon):
     ]
 
 
+def test_a_failure_with_only_lesser_findings_gives_its_reason():
+    failed = result(finding(severity="suggestion"), result="There are no tests.")
+    assert "Reason: There are no tests." in markdown.summary(merge([parse(failed)]))
+
+
 def test_no_cost_is_claimed_that_the_results_do_not_give():
     assert "cost unknown" in markdown.summary(merge([parse(result())]))
     assert "cost $0.0000" in markdown.summary(merge([parse(result(num_turns=0))]))

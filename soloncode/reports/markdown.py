@@ -20,7 +20,7 @@ def summary(report: Report, inline: Collection[Finding] = (), size: int | None =
     page.add([f"### soloncode: {report.status}", _facts(report)], between="\n\n")
     if not report.finished:
         page.add(["**The work did not finish, so this is no pass, and findings may be missing.**"])
-    page.add([f"- Reason: {prose(problem, 500)}" for problem in report.problems], share=0.1)
+    page.add([f"- Reason: {prose(reason, 500)}" for reason in _reasons(report)], share=0.1)
     evidence = dict.fromkeys(run.evidence for run in report.results if run.evidence)
     page.add([f"- Evidence: {prose(text, 500)}" for text in evidence], share=0.1)
 
@@ -95,6 +95,16 @@ def _facts(report: Report) -> str:
         seconds = sum(result.duration_ms for result in report.results) / 1000
         facts += [counted(turns, "turn"), f"{seconds:.1f} s"]
     return ", ".join([*facts, _cost(report)])
+
+
+def _reasons(report: Report) -> list[str]:
+    """A critical finding explains a failure by itself. Lesser ones do not."""
+    reasons = report.problems
+    for run in report.runs:
+        severities = {finding.severity for finding in run.findings}
+        if run.status == "failed" and severities and "critical" not in severities:
+            reasons += filter(None, [run.error or run.answer])
+    return reasons
 
 
 def _cost(report: Report) -> str:
