@@ -1,13 +1,18 @@
 """The recipes of docs/ci.md, run as they are printed there."""
 
+import json
 import re
 import shutil
 import subprocess
+import sys
 
 import pytest
 import yaml
+from forges import GitLab
 from harness import ROOT
-from scripted import finish
+from scripted import call, finish
+
+BUG = {"path": "a.py", "line": 1, "severity": "critical", "message": "It divides by zero."}
 
 
 def recipe(name):
@@ -19,14 +24,49 @@ def run(solon, *argv, **env):
 
 
 def test_gitlab(solon, model):
-    base = solon.git("rev-parse", "HEAD").strip()
-    solon.write("README.md", "a change\n")
-    solon.git("commit", "-qam", "Change")
-    model.script(finish("README.md:1 critical", "failed"))
-    script = "\n".join(yaml.safe_load(recipe(".gitlab-ci.yml"))["review"]["script"])
-    assert run(solon, "sh", "-ec", script, CI="true", CI_MERGE_REQUEST_DIFF_BASE_SHA=base).returncode == 1
-    assert (solon.project / "review.txt").read_text() == "README.md:1 critical\n"
-    assert "+a change" in str(model.requests[0])
+    jobs = yaml.safe_load(recipe(".gitlab-ci.yml"))
+    home = jobs[".soloncode"]["variables"]["SOLONCODE_HOME"].replace("$CI_PROJECT_DIR", str(solon.project))
+
+    def job(name):
+        env = gitlab.env | {"CI": "true", "SOLONCODE_HOME": home}
+        done = run(solon, "sh", "-ec", "\n".join(jobs[name]["script"]), **env)
+        run(solon, "sh", "-ec", "\n".join(jobs[name].get("after_script", [])), **env)
+        return done.returncode
+
+    model.respond = lambda body: call("finish", status="failed", answer="One bug.", findings=[BUG])
+    with GitLab(solon) as gitlab:
+        gitlab.push({"a.py": "x = 1 / 0\n"})
+        for _ in range(2):
+            solon.git("clean", "-ffdx")
+            assert (job("review"), job("report")) == (1, 0)
+    assert len(model.requests) == len(gitlab.comments) == 1 and "soloncode: failed" in gitlab.summary
+    assert "result.json" not in str(model.requests)
+    assert any((solon.project / jobs["review"]["cache"]["paths"][0]).iterdir())
+    [entry] = json.loads((solon.project / jobs["report"]["artifacts"]["reports"]["codequality"]).read_text())
+    assert entry["description"] == BUG["message"]
+
+
+def test_the_gitlab_jobs_fit_the_published_schema(solon):
+    solon.write(".gitlab-ci.yml", recipe(".gitlab-ci.yml"))
+    check = [
+        "-m",
+        "check_jsonschema",
+        "--builtin-schema",
+        "vendor.gitlab-ci",
+        "--regex-variant",
+        "nonunicode",
+    ]
+    done = run(solon, sys.executable, *check, ".gitlab-ci.yml")
+    assert done.returncode == 0, done.stdout
+
+
+def test_sarif(solon, model):
+    solon.git("checkout", "-qb", "change")
+    solon.write("a.py", "x = 1 / 0\n")
+    model.script(call("finish", status="failed", answer="One bug.", findings=[BUG]))
+    assert run(solon, "sh", "-ec", recipe("sarif.sh")).returncode == 0
+    [found] = json.loads((solon.project / ".git/review.sarif").read_text())["runs"][0]["results"]
+    assert found["message"]["text"] == BUG["message"]
 
 
 @pytest.mark.skipif(not shutil.which("make"), reason="needs make")
@@ -38,17 +78,3 @@ def test_make(solon, model):
     assert run(solon, "make", "check", "a.explained.md").returncode == 0
     assert run(solon, "make", "b.explained.md").returncode != 0
     assert [path.read_text() for path in solon.project.glob("*.explained.md")] == ["It is empty.\n"]
-
-
-def test_xargs(solon, model):
-    names = ["-dash.py", "pkg/it's $(bad).py", *(f"pkg/{number}.py" for number in range(6))]
-    for name in names:
-        solon.write(name, f"# file {name}\n")
-    solon.git("add", ".")
-    model.respond = lambda body: finish("Wrong.", "failed") if "$(bad)" in str(body) else finish("Right.")
-    for _ in range(2):
-        done = run(solon, "sh", "-c", recipe("check-all.sh"))
-        assert done.returncode != 0 and (done.stdout, done.stderr) == (names[1] + "\n", "")
-        assert len(model.requests) == len(names)
-    reports = [(solon.project / f"reports/{name}.txt").read_text() for name in names]
-    assert reports == ["Right.\n", "Wrong.\n", *["Right.\n"] * 6]
