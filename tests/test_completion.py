@@ -1,5 +1,6 @@
 """Types into real shells. A stand-in for `soloncode` records the words that a completed line runs with."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -7,6 +8,13 @@ import subprocess
 import pexpect
 import pytest
 from harness import ROOT, wait_for
+
+
+def is_old(bash):
+    return bool(shutil.which(bash)) and "version 3." in subprocess.check_output(
+        [bash, "--version"], text=True
+    )
+
 
 SHELLS = {
     "bash": (["--noprofile", "--norc"], 'PS1="rea""dy> "; eval "$(soloncode completion bash %s)"'),
@@ -17,6 +25,9 @@ SHELLS = {
         "soloncode completion fish %s | source",
     ),
 }
+# macOS comes with bash 3.2 as /bin/bash, whatever newer one is on the PATH.
+BASH = os.environ.get("SOLONCODE_TEST_BASH") or ("/bin/bash" if is_old("/bin/bash") else "bash")
+PROGRAMS = {"bash": BASH, "zsh": "zsh", "fish": "fish"}
 FILES = {"bash": "soloncode.bash", "zsh": "_soloncode", "fish": "soloncode.fish"}
 NASTY = ["q1'a", 'q2"a', "q3$(touch ran)", "q4`touch ran`", "q5 a;b", "q6\\a", "q7*", "q8审查"]
 DESCRIPTION = 'It\'s "so" $(touch ran) `touch ran` (touch ran) \\'
@@ -24,7 +35,7 @@ DESCRIPTION = 'It\'s "so" $(touch ran) `touch ran` (touch ran) \\'
 
 @pytest.fixture(params=SHELLS)
 def shell(request):
-    if not shutil.which(request.param):
+    if not shutil.which(PROGRAMS[request.param]):
         pytest.skip(f"{request.param} is not installed")
     return request.param
 
@@ -50,7 +61,7 @@ printf '%s\\0' "$@" > {self.log}.new && mv {self.log}.new {self.log}
             "PATH": f"{stand_in.parent}:{solon.env['PATH']}",
         }
         self.child = pexpect.spawn(
-            shell,
+            PROGRAMS[shell],
             SHELLS[shell][0],
             env=solon.env | env,
             cwd=solon.project,
@@ -93,9 +104,10 @@ def terminal(solon, shell):
 
 
 @pytest.mark.parametrize("flag", ["", "--static"])
-def test_tab(solon, terminal, flag):
+def test_tab(solon, terminal, shell, flag):
     solon.config('[models.workhorse]\nmodel = "openai/gpt-4o"\n')
-    solon.write("notes.txt", "")
+    for path in ("notes.txt", ".soloncode/packs/kit/skills/pdf/SKILL.md", ".soloncode/tests/db/drop.toml"):
+        solon.write(path, "")
     for name in (*NASTY, "q9\ntouch ran", "q9\x1b[2J"):
         solon.command(name, f"---\ndescription: |\n  {DESCRIPTION}\n  touch ran\n---\nText")
     tty = terminal(flag)
@@ -113,15 +125,24 @@ def test_tab(solon, terminal, flag):
         "/loop 5m /ci:t\t": "/loop 5m /ci:test",
         "hook ins\tpre-c\t/rev\t": "hook install pre-commit /review",
         "check not\t": "check notes.txt",
+        "check /ci:t\t": "check /ci:test",
+        "/fix --verif\t": "/fix --verify",
+        "/explain --verif\t": "/explain --verify-retries",
+        "/kit:\t": "/kit:pdf",
+        "pack rem\tk\t": "pack remove kit",
+        "test --model workh\tdb\t": "test --model workhorse db/drop",
         "list --j\t": "list --json",
         "/q9\t": "/q9",
     }.items():
         assert " ".join(tty.words(keys)) == words
     for name in NASTY:
         assert tty.words(f"/{name[:2]}\t") == [f"/{name}"]
-    tty.lists("/ci:\t", "build", "test", "Run the tests")
     tty.lists("run --model \t", "workhorse")
-    tty.lists("/q\t", re.escape(DESCRIPTION))
+    if shell == "bash" and is_old(BASH):  # it cannot tell a second Tab from the first
+        tty.lists("/ci:\t", "build", "test")
+    else:
+        tty.lists("/ci:\t", "build", "test", "Run the tests")
+        tty.lists("/q\t", re.escape(DESCRIPTION))
     assert not (solon.project / "ran").exists()
 
     solon.command("fresh:one", "Text")
@@ -149,5 +170,5 @@ def test_the_shipped_files_are_current(solon, name):
 
 def test_a_script_is_silent_when_it_loads(solon, shell):
     script = solon.write("script", solon("completion", shell, "--static").stdout)
-    done = subprocess.run([shell, script], env=solon.env, capture_output=True, text=True)
+    done = subprocess.run([PROGRAMS[shell], script], env=solon.env, capture_output=True, text=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")

@@ -96,15 +96,18 @@ class _Handler(YAMLHandler):
         lines = header.replace("\xa0", " ").split("\n")  # as pasted from a web page
         margin = _margin(lines)
         entries: list[_Lines] = []
+        in_example = False  # a subagent's description often holds dialogues, with no indent
         for number, line in enumerate(lines, self.line):
             depth, text = max(_indent(line) - margin, 0), line.strip()
             continues_a_value = depth or not _speaks(text) or re.match(r"-\s|[\]}]", text)
-            if entries and continues_a_value:
+            in_example = in_example or text.startswith("<example>")
+            if entries and (continues_a_value or in_example):
                 entries[-1].more.append(" " * depth + text)
             elif match := _KEY.match(text):
                 entries.append(_Lines(match[1], number, match[2], []))
             elif _speaks(text):
                 entries.append(_Lines("", number, text, []))
+            in_example = in_example and "</example>" not in text
         return entries
 
     def _value(self, entry: _Lines) -> Any:

@@ -28,7 +28,7 @@ _COVERED = (
 )
 _NAMED_IN_TEXT = (
     r"\b(?:WebSearch|AskUserQuestion|NotebookEdit|E(?:nter|xit)PlanMode|BashOutput|KillShell"
-    r"|google_web_search|Workflow(?=\**`?\** tool)|mcp__[\w-]+?__[\w-]+)\b"
+    r"|google_web_search|Workflow(?=\**`?\** tool\b)|mcp__[\w-]+?__[\w-]+)\b"
 )
 
 

@@ -1,6 +1,5 @@
 """The plugins that a repository offers: those that its marketplace lists, or else the repository itself."""
 
-import posixpath
 import re
 from typing import Any, NamedTuple
 
@@ -40,9 +39,10 @@ def tree_of(plugin: Plugin, offered_by: Repository, repositories: Repositories) 
     """The plugin's files, which a marketplace may keep in another repository."""
     source = plugin.entry.get("source", "")
     if not isinstance(source, dict):
-        path = inside(source)
-        in_base = Tree(offered_by, posixpath.join(plugin.base, path).rstrip("/"))
-        return in_base if in_base.files else Tree(offered_by, path)
+        from_root, from_base = inside(source), inside(f"./{plugin.base}/{source}")
+        first, second = (from_root, from_base) if source.startswith(".") else (from_base, from_root)
+        tree = Tree(offered_by, first)
+        return tree if tree.files else Tree(offered_by, second)
     kind, url = source.get("source"), str(source.get("url") or source.get("repo") or "")
     if kind not in ("github", "url", "git", "git-subdir") or not url:
         raise UsageError(f"its source is of the kind `{kind}`, and packs come only from git")
