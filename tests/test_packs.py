@@ -2,8 +2,11 @@
 
 import json
 import os
+import re
+import subprocess
 
 import pytest
+from harness import ROOT
 from scripted import bash, finish
 
 from soloncode.errors import UsageError
@@ -114,6 +117,12 @@ LAYOUTS = {
 def test_layouts(solon, publish, paths, expected):
     add(solon, publish(dict.fromkeys(paths, "Do $ARGUMENTS")))
     assert packed(solon) == expected
+
+
+def test_other_files_come_only_if_they_are_referred_to(solon, publish):
+    files = {"skills/a/SKILL.md": "See ../../docs/a.md.", ".claude/commands/b.md": "See ../../src/b.py"}
+    add(solon, publish(files | dict.fromkeys(["docs/a.md", "src/b.py"], "Text")))
+    assert packed(solon) == {"skills/a/SKILL.md", "commands/b.md", "docs/a.md"}
 
 
 def test_a_marketplace(solon, publish):
@@ -258,3 +267,9 @@ def test_a_users_pack_runs_its_script_in_the_sandbox(solon, model, publish):
 def test_a_pack_that_git_ignores_is_named(solon, publish):
     solon.write(".gitignore", ".soloncode/\n")
     assert "will not reach CI" in add(solon, publish({"commands/a.md": "Text"})).stderr
+
+
+def test_the_guide(solon):
+    steps = re.findall(r"(?s)```sh\n(.*?)```", (ROOT / "docs/guides/share.md").read_text())
+    out = subprocess.check_output(["sh", "-ec", "".join(steps)], cwd=solon.project, env=solon.env, text=True)
+    assert "since v2.3" in out and "+Put breaking changes first." in out

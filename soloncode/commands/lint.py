@@ -58,7 +58,10 @@ def lint_surroundings(project: Project) -> Iterator[Finding]:
         for line, message in subagent.problems:
             yield Finding(subagent.path, line, "warning", f"this subagent cannot be started: {message}")
     instructions = Instructions(project, Policy(project, Settings(), stored(project, "spill")))
-    list(instructions.blocks(with_rules=True))
+    try:
+        list(instructions.blocks(with_rules=True))
+    except UsageError as error:
+        yield Finding(project.root, 1, "error", f"no run can start: {error}")
     for path, line, why in instructions.left_out:
         yield Finding(path, line, "warning", f"nothing is imported by {why}")
 

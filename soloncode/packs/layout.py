@@ -21,6 +21,7 @@ _PROJECT_PLACES = {
 }
 _NOT_SKILLS = {"test", "tests", "fixtures", "testdata", "node_modules", "template", "templates"}
 _GIT_FILES = (".gitignore", ".gitattributes", ".gitmodules")  # they would change what the project commits
+_LICENCE = r"(?i)(licen[cs]e|copying|notice)[^/]*"
 _SIGN_OF_A_COMMAND = rb"\$ARGUMENTS|\A\W*---\s(?:.*\n){0,20}?(?:allowed-tools|argument-hint|model):"
 
 Moves = dict[str, str]  # a file's path in the repository, by its path in the pack
@@ -35,11 +36,13 @@ def chosen_files(tree: Tree, plugin: Plugin) -> Moves:
         moves = _of_repository(tree, plugin) or _loose_commands(tree)
     if not moves:
         return {}
-    others = [path for path in tree.files if path.split("/")[0] not in KINDS]
-    if _uses_other_files(tree, moves):
-        wanted = [path for path in others if path[0] != "." and path not in HOOKS_AND_SERVERS]
-    else:
-        wanted = [path for path in others if re.fullmatch(r"(?i)(licen[cs]e|copying|notice)[^/]*", path)]
+    referred_to = {name for name in _referred_to(tree, moves) if name not in KINDS and name[0] != "."}
+    wanted = [
+        path
+        for path in tree.files
+        if re.fullmatch(_LICENCE, path)
+        or (path.split("/")[0] in referred_to and path not in HOOKS_AND_SERVERS)
+    ]
     moves = {path: path for path in wanted} | moves
     return {to: path for to, path in moves.items() if posixpath.basename(to) not in _GIT_FILES}
 
@@ -131,14 +134,15 @@ def _is_readme(path: str) -> bool:
     )
 
 
-def _uses_other_files(tree: Tree, moves: Moves) -> bool:
-    """Whether a chosen file refers to the rest of the plugin, such as its `scripts/`."""
-    chosen = set(moves.values())
-    for path, content in tree.read(chosen).items():
-        if b"CLAUDE_PLUGIN_ROOT" in content:
-            return True
-        for relative in set(re.findall(rb"(?<![.\w])(?<!\./)\.\./[\w./-]{0,200}[\w/]", content)):
-            target = posixpath.normpath(posixpath.join(posixpath.dirname(path), relative.decode()))
-            if not chosen.issuperset([target] if target in tree.files else tree.under(target).values()):
-                return True
-    return False
+def _referred_to(tree: Tree, moves: Moves) -> set[str]:
+    """The top-level names that the chosen files refer to, such as `scripts`."""
+    names = set()
+    for path, content in tree.read(moves.values()).items():
+        is_a_projects_own = path.startswith(".")
+        if b"CLAUDE_PLUGIN_ROOT" in content and not is_a_projects_own:
+            return {other.split("/")[0] for other in tree.files}  # a script may need any of them
+        if moves.get(path) == path:  # from a file that is moved, a relative path would miss anyway
+            for relative in re.findall(rb"(?<![.\w/])\.\./[\w./-]{0,200}[\w/]", content):
+                target = posixpath.normpath(posixpath.join(posixpath.dirname(path), relative.decode()))
+                names.add(target.split("/")[0])
+    return names
