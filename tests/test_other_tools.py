@@ -213,7 +213,7 @@ def test_instructions_with_their_imports_and_rules(solon, model):
         "docs/more.md": "Yes-nested",
         ".claude/CLAUDE.md": "Yes-hidden @../docs/rules.md",
         ".claude/rules/deep/all.md": "---\ndescription: No-header\n---\nYes-rule",
-        ".claude/rules/go.md": "---\npaths:\n  - '*.go'\n---\nNo-scoped",
+        ".claude/rules/go.md": "---\rpaths:\r  - '*.go'\r---\rNo-scoped",
         "../home/.claude/CLAUDE.md": "Yes-user",
         **dict.fromkeys(["docs/code.md", "../home/out.md", ".env"], "No-leak"),
     }

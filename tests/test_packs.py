@@ -251,6 +251,14 @@ def test_an_address_runs_no_program(solon):
     assert done.returncode == 2 and not (solon.project / "ran").exists()
 
 
+def test_a_marketplace_elsewhere_cannot_name_a_folder_here(solon, publish):
+    private = publish({"commands/a.md": "Private"}, "private")
+    publish({MARKETPLACE: {"plugins": [{"name": "x", "source": {"source": "url", "url": private}}]}})
+    solon.git("config", "--global", f"url.{solon.home}/.insteadOf", "elsewhere:")
+    done = solon("pack", "add", "elsewhere:kit")
+    assert done.returncode == 2 and "is a folder on this machine" in done.stderr
+
+
 def test_a_token_in_the_address_is_not_recorded():
     assert without_password("https://me:t0ken@example.com/a@b.git") == "https://example.com/a@b.git"
 

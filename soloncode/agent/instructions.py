@@ -8,7 +8,7 @@ from soloncode.errors import ToolError, UsageError
 from soloncode.markup import mentions
 from soloncode.text import block
 from soloncode.workspace.policy import Policy, within
-from soloncode.workspace.project import Project
+from soloncode.workspace.project import Project, expand_home
 from soloncode.workspace.steering import CLAUDE_INSTRUCTIONS, CLAUDE_RULES, users_path
 
 MAX_FILE_BYTES = 1 << 20
@@ -68,7 +68,7 @@ class Instructions:
                 self.left_out.append((path, whole.count("\n", 0, offset) + 1, f"@{imported}: {error}"))
 
     def _imported(self, written: str, importer: str, is_users: bool, depth: int) -> Iterator[str]:
-        expanded = os.path.expanduser(written)
+        expanded = expand_home(written)
         starts = [os.path.dirname(importer)] if is_users else [os.path.dirname(importer), self._folders[0]]
         places = [os.path.normpath(os.path.join(start, expanded)) for start in starts]
         path = next(filter(os.path.isfile, places), None)
@@ -101,7 +101,7 @@ def project_text(path: str, policy: Policy | None = None) -> str:
             data = file.read(MAX_FILE_BYTES + 1)
         if len(data) > MAX_FILE_BYTES:
             raise UsageError(f"{path} is over the limit of 1 MiB")
-        return data.decode("utf-8-sig").replace("\r\n", "\n")
+        return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeError:
         raise UsageError(f"{path} is not UTF-8; save it as UTF-8") from None
     except (OSError, ToolError) as error:

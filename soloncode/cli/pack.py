@@ -42,7 +42,7 @@ def add(url: str, plugins: tuple[str, ...], ref: str | None, user: bool) -> None
     except NamesNeeded as question:
         width = max(len(plugin.name) for plugin in question.plugins)
         for plugin in question.plugins:
-            out(f"{plugin.name:{width}}  {one_line(plugin.description, 100)}".rstrip())
+            out(f"{one_line(plugin.name):{width}}  {one_line(plugin.description, 100)}".rstrip())
         raise
     for installed in install(downloads):
         _report(installed, project)

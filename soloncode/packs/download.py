@@ -1,6 +1,7 @@
 """Fetches what `pack add` and `pack update` will write. Nothing here touches the project."""
 
 import os
+import re
 from collections.abc import Callable, Sequence
 from tempfile import TemporaryDirectory
 
@@ -71,6 +72,8 @@ def _named(name: str, plugins: dict[str, Plugin]) -> Plugin:
     if name not in plugins:
         guesses = near(name, plugins) or list(plugins)
         raise UsageError(f"that repository has no plugin {name}; it has {some(guesses)}")
+    if not re.fullmatch(r"\w[\w.+@-]{0,99}", name):  # it names a folder, and starts each command's name
+        raise UsageError(f"{name!r} cannot be a pack's name; it takes letters, digits, dots and hyphens")
     return plugins[name]
 
 

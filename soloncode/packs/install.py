@@ -48,7 +48,7 @@ def install(downloads: list[Download]) -> list[Installed]:
                     _rename(folder, _hidden_beside(folder, cleanup), undo)
                 _rename(draft, folder, undo)
             undo.pop_all()
-    except OSError as error:
+    except (OSError, UnicodeError) as error:
         raise UsageError(f"cannot write the pack, so nothing was changed: {error}") from None
     return planned
 

@@ -1,10 +1,9 @@
 """The plugins that a repository offers: those that its marketplace lists, or else the repository itself."""
 
-import re
 from typing import Any, NamedTuple
 
 from soloncode.errors import UsageError
-from soloncode.packs.repository import Repositories, Repository, github_url, is_local
+from soloncode.packs.repository import Repositories, Repository, is_local, without_shorthand
 from soloncode.packs.tree import Tree, inside
 
 MARKETPLACE = ".claude-plugin/marketplace.json"
@@ -38,7 +37,7 @@ def plugins_of(repository: Repository) -> dict[str, Plugin]:
 def tree_of(plugin: Plugin, offered_by: Repository, repositories: Repositories) -> Tree:
     """The plugin's files, which a marketplace may keep in another repository."""
     source = plugin.entry.get("source", "")
-    if not isinstance(source, dict):
+    if not isinstance(source, dict):  # a bare name starts in the base, a path at the root
         from_root, from_base = inside(source), inside(f"./{plugin.base}/{source}")
         first, second = (from_root, from_base) if source.startswith(".") else (from_base, from_root)
         tree = Tree(offered_by, first)
@@ -46,8 +45,7 @@ def tree_of(plugin: Plugin, offered_by: Repository, repositories: Repositories) 
     kind, url = source.get("source"), str(source.get("url") or source.get("repo") or "")
     if kind not in ("github", "url", "git", "git-subdir") or not url:
         raise UsageError(f"its source is of the kind `{kind}`, and packs come only from git")
-    if re.fullmatch(r"\w[\w-]*/[\w.-]+", url):
-        url = github_url(url)
+    url = without_shorthand(url)
     if is_local(url) and not is_local(offered_by.url):
         raise UsageError(f"its source, {url}, is a folder on this machine")
     ref = source.get("sha") or source.get("ref")
@@ -55,7 +53,4 @@ def tree_of(plugin: Plugin, offered_by: Repository, repositories: Repositories) 
 
 
 def _pack_name(name: object) -> str:
-    """It names a folder, and starts each command's name."""
-    if not (isinstance(name, str) and re.fullmatch(r"\w[\w .+@-]{0,99}", name)):
-        raise UsageError(f"{name!r} cannot be a pack's name; it takes letters, digits, dots and hyphens")
-    return "-".join(name.split())
+    return "-".join(str(name or "").split())

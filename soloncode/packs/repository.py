@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from soloncode.errors import UsageError
 from soloncode.workspace.git import HOOK_VARIABLES, GitError, git
+from soloncode.workspace.project import expand_home
 from soloncode.workspace.secrets import Secrets
 
 _LINK, _SUBMODULE, _EXECUTABLE = "120000", "160000", "100755"
@@ -32,13 +33,13 @@ class Blob(NamedTuple):
 
 def full_url(typed: str, cwd: str) -> str:
     """A folder becomes an absolute path, and `owner/name` an address on GitHub."""
-    if os.path.exists(path := os.path.join(cwd, os.path.expanduser(typed))):
+    if os.path.exists(path := os.path.join(cwd, expand_home(typed))):
         return os.path.abspath(path)
-    return github_url(typed) if re.fullmatch(r"\w[\w-]*/[\w.-]+", typed) else typed
+    return without_shorthand(typed)
 
 
-def github_url(owner_and_name: str) -> str:
-    return f"https://github.com/{owner_and_name}"
+def without_shorthand(url: str) -> str:
+    return f"https://github.com/{url}" if re.fullmatch(r"\w[\w-]*/[\w.-]+", url) else url
 
 
 def is_local(url: str) -> bool:

@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from soloncode.workspace.project import Project, home
+from soloncode.workspace.project import Project, expand_home, home
 
 Layout = Literal["markdown", "plain", "toml", "skills", "packs"]
 
@@ -57,9 +57,9 @@ def users_path(place: str) -> str:
     if tool == ".soloncode":
         return os.path.join(home(), rest)
     if tool == ".opencode":
-        config = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
+        config = os.environ.get("XDG_CONFIG_HOME") or expand_home("~/.config")
         return os.path.join(config, "opencode", rest)
-    return os.path.expanduser(f"~/{place}")
+    return expand_home(f"~/{place}")
 
 
 def users_folders() -> list[str]:
