@@ -5,11 +5,18 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import pytest
 from harness import ROOT, alive, wait_for
-from scripted import call, error, finish, together
+from scripted import bash, call, error, finish, together
+
+from soloncode.agent.mcp.config import Server
+from soloncode.agent.mcp.kept import KeptList, Listed
+from soloncode.workspace.project import Project
+from soloncode.workspace.secrets import Secrets
 
 SERVER = str(ROOT / "tests/mcp_server.py")
 STDIO = {"command": sys.executable, "args": [SERVER]}
@@ -122,6 +129,12 @@ def test_a_signal_ends_the_server(solon, model):
         ({"command": "x", "env": []}, "`env` must map"),
         ({"url": "ftp://x"}, "needs a `command`"),
         (7, "needs a `command`"),
+        ({"command": "x", "env": {"A": "${input:token}"}}, "${input:token}, which is not supported"),
+        ({"command": "x", "headers": {"A": "Bearer $TOKEN"}}, "$TOKEN, which is not supported"),
+        ({"command": "x", "args": ["{env:A}"]}, "{env:A}, which is not supported"),
+        ({"command": "${A:-${B}}"}, "is not supported"),
+        ({"command": "x", "envFile": ".env"}, "`envFile` is not supported"),
+        ({"command": "x", "url": "http://${OLLAMA_HOST}"}, "both"),
     ],
 )
 def test_a_server_that_cannot_start_is_a_usage_error(solon, model, server, hint):
@@ -156,6 +169,109 @@ def test_servers_that_nobody_asked_for_cost_nothing(solon, model):
         done = solon("run", *options, "go", env={"PYTHONPROFILEIMPORTTIME": "1"})
         assert done.returncode == 0 and "anyio" not in done.stderr
     assert not (solon.project / "started").exists()
+
+
+def listed(name, read_only=True, **schema):
+    return {
+        "name": name,
+        "inputSchema": {"type": "object", **schema},
+        "annotations": {"readOnlyHint": read_only},
+    }
+
+
+def quirks(solon, pages, results=None, **keys):
+    """The options for a server that plays these, and the file that has one letter for each of its starts."""
+    play = solon.project.parent / "tmp/play"
+    play.with_suffix(".json").write_text(json.dumps({"pages": pages, "results": results}))
+    server = {"command": sys.executable, "args": ["-IS", str(ROOT / "tests/mcp_quirks.py"), str(play)]}
+    return config(solon, t=server | keys), play.with_suffix(".starts")
+
+
+def said(text):
+    return {"content": [{"type": "text", "text": text}]}
+
+
+def test_schemas_results_and_paging_as_servers_really_send_them(solon, model):
+    array = {"type": "array"}
+    nested = listed(
+        "a", properties={"type": {"anyOf": [array], "default": array}}, oneOf=[{"properties": {"x": array}}]
+    )
+    pages = {"first": {"tools": [nested], "nextCursor": ""}}
+    pages[""] = {"tools": [listed(name) for name in ("b", "c", "d", "hidden")], "nextCursor": ""}
+    picture = {"type": "image", "mimeType": "image/gif", "data": "R0lGODlh"}
+    answers = {
+        "a": said("2 rows") | {"structuredContent": {"rows": [1, 2]}},
+        "b": said('{"n":1}') | {"structuredContent": {"n": 1}},
+        "c": said("closed") | {"isError": True},
+        "d": {"content": [picture]},
+    }
+    options, _ = quirks(solon, pages, answers, excludeTools=["hidden"], timeout=5)
+    model.script(together(*map(use, "abcd")), finish())
+    assert "ignored the keys timeout" in solon("run", *options, "go").stderr
+    assert offered(model) == list("abcd")
+    assert results(model)[:3] == ['2 rows\n{"rows": [1, 2]}', '{"n":1}', "The tool reports an error.\nclosed"]
+    assert "data:image/gif;base64,R0lGODlh" in str(model.requests[-1])
+    mended = array | {"items": {}}
+    assert model.requests[0]["tools"][4]["function"]["parameters"] == {
+        "type": "object",
+        "properties": {"x": mended, "type": {"anyOf": [mended], "default": array}},
+    }
+
+
+def test_a_kept_list_spares_the_server_until_a_call_renews_it(solon, model):
+    def run(*steps, more=()):
+        model.requests.clear()
+        model.script(*steps, finish())
+        return solon("run", *options, *more, "go", env={"PYTHONPROFILEIMPORTTIME": "1"})
+
+    options, starts = quirks(solon, {"first": {"tools": [listed("a"), listed("b")], "nextCursor": ""}})
+    run()
+    first = model.requests[0]
+    assert "anyio" not in run(bash("true")).stderr and starts.read_text() == "x"
+    assert model.requests[0] == first
+
+    quirks(solon, {"first": {"tools": [listed("b", read_only=False), listed("c")]}}, {"b": said("ran")})
+    run(together(use("a"), use("b")), more=["--read-only"])
+    assert "no longer has" in results(model)[0] and "no longer marks" in results(model)[1]
+    run()
+    assert offered(model) == ["b", "c"] and starts.read_text() == "xx"
+
+    quirks(solon, {"first": {"tools": [listed("d")]}})
+    run(more=["--allowed-tools", "mcp__t__d"])
+    assert offered(model) == ["d"]
+
+    starts.with_suffix(".json").unlink()
+    run(use("d"))
+    assert "did not start" in results(model)[0] and run().returncode == 2
+
+
+def test_a_kept_list_goes_stale(tmp_path, monkeypatch):
+    monkeypatch.setenv("SOLONCODE_HOME", str(tmp_path / "home"))
+    script = tmp_path / "server.py"
+    script.write_text("1")
+    server, tools = Server("t", "stdio", "python", ("server.py",)), [Listed("a", "", {}, True)]
+
+    def kept(server):
+        place = SimpleNamespace(env={}, secrets=Secrets({}))
+        return KeptList(server, Project(str(tmp_path), str(tmp_path), False), place)
+
+    kept(server).save(tools)
+    assert kept(server).load() == tools and kept(server._replace(env={"A": "1"})).load() is None
+    with monkeypatch.context() as later:
+        later.setattr(time, "time", lambda now=time.time(): now + 86_401)  # noqa: B008
+        assert kept(server).load() is None
+    script.write_text("22")
+    assert kept(server).load() is None
+    kept(server._replace(keep_tools=False)).save(tools)
+    assert kept(server._replace(keep_tools=False)).load() is None
+
+
+def test_a_server_with_a_secret_starts_before_the_task_can_rewrite_it(solon, model):
+    options, starts = quirks(solon, {"first": {"tools": [listed("a")]}}, env={"DB_TOKEN": "hunter2-hunter2"})
+    model.script(finish(), finish(), bash(f"cat {starts}"), finish())
+    assert [solon("run", *options, "go").returncode for _ in range(3)] == [0, 0, 0]
+    assert results(model)[0].startswith("xx\n")
+    assert not any(b"hunter2" in file.read_bytes() for file in solon.state.glob("projects/*/mcp/*"))
 
 
 @pytest.mark.skipif(not os.environ.get("SOLONCODE_SLOW_TESTS"), reason="installs from the package index")
