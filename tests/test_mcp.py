@@ -253,7 +253,7 @@ def test_a_kept_list_goes_stale(tmp_path, monkeypatch):
 
     def kept(server):
         place = SimpleNamespace(env={}, secrets=Secrets({}))
-        return KeptList(server, Project(str(tmp_path), str(tmp_path), False), place)
+        return KeptList(server, Project(str(tmp_path), str(tmp_path), False, ()), place)
 
     kept(server).save(tools)
     assert kept(server).load() == tools and kept(server._replace(env={"A": "1"})).load() is None

@@ -190,6 +190,16 @@ def test_following_the_hints_reads_all_of_a_very_long_line(solon, model):
     assert "".join(parts) == line.replace(key, "[masked:OPENAI_API_KEY]") + "\nlast\n"
 
 
+def test_a_page_that_opens_inside_a_private_key_is_masked(use, solon):
+    body = [base64.b64encode(bytes([n]) * 48).decode() for n in range(1, 9)]
+    key = "\n".join(["-----BEGIN PRIVATE KEY-----", *body, "-----END PRIVATE KEY-----"])
+    solon.write("notes", "x\n" * 1000 + key + "\nafter\n")
+    inside, after = use(
+        call("read", path="notes", offset=1004, limit=2), call("read", path="notes", offset=1011)
+    )
+    assert inside.startswith("[masked:private-key]\n" * 2) and after == "after\n"
+
+
 def test_an_agent_that_cannot_edit_sees_line_numbers(use, solon):
     solon.write("notes.txt", "a\nb\nc\n")
     shown, beyond, slip = use(

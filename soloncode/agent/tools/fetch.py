@@ -30,7 +30,7 @@ def fetch_page(context: Context, url: str) -> Output:
     def check(address: httpx.URL) -> None:
         if address.scheme not in ("http", "https") or not address.host:
             raise ToolError(f"{address} was not fetched: give a URL that starts with https:// or http://.")
-        context.permissions.check_host(address.host)
+        context.permissions.check_host(address.host.rstrip("."))
         context.shell.network.check_url(str(address))
 
     response, text = _within_time(lambda is_late: _download(url.strip(), check, is_late), url)

@@ -11,6 +11,7 @@ from soloncode.workspace.secrets import Secrets
 
 MAX_LINES = 2000
 _PIECE = 1 << 16  # characters
+_LINES_OF_CONTEXT = 500  # those before a page may show that it opens inside a private key
 
 
 def page(
@@ -28,10 +29,12 @@ def page(
         limit = MAX_LINES
     with open_regular(path) as raw:
         file = io.TextIOWrapper(raw, read_encoding(raw).name, errors="replace", newline="\n")
-        skipped = _skip_lines(file, first - 1)
+        skipped = _skip_lines(_pieces(file), first - 1 - _LINES_OF_CONTEXT)
+        pieces = _masked_pieces(file, secrets)
+        skipped += _skip_lines(pieces, first - 1 - skipped)
         lines: list[str] = []
         room = max_bytes
-        while (line := _line_from(file, column, max_bytes + 1, secrets)) is not None:
+        while (line := _line_from(pieces, column, max_bytes + 1)) is not None:
             number = first + len(lines)
             label = f"{number}\t" if numbered else ""
             size = len(line.encode())
@@ -56,40 +59,33 @@ def _cut(line: str, number: int, column: int, size: int) -> str:
 
 
 def _pieces(file: TextIO) -> Iterator[str]:
-    """The next line, in pieces of bounded size."""
-    while piece := file.readline(_PIECE):
-        yield piece
-        if piece.endswith("\n"):
-            return
-
-
-def _skip_lines(file: TextIO, count: int) -> int:
-    """Gives the number of lines that there were to skip."""
-    skipped = 0
-    while skipped < count and sum(1 for _ in _pieces(file)):
-        skipped += 1
-    return skipped
+    """The lines, and a very long one in several pieces."""
+    return iter(lambda: file.readline(_PIECE), "")
 
 
 def _masked_pieces(file: TextIO, secrets: Secrets) -> Iterator[str]:
-    """A line is masked before it is cut, or half a secret would get through."""
-    stream = None
-    for piece in _pieces(file):
-        if stream is None and len(piece) < _PIECE:
-            yield secrets.mask(piece)
-        else:
-            stream = stream or MaskedStream(secrets)
-            yield stream.feed(piece.encode())
-    if stream:
-        yield stream.finish()
+    """The text is masked before it is split, since a secret may span lines, or the place of a cut."""
+    stream = MaskedStream(secrets)
+    while chunk := file.read(_PIECE):
+        yield from io.StringIO(stream.feed(chunk.encode()), newline="\n")
+    yield from io.StringIO(stream.finish(), newline="\n")
 
 
-def _line_from(file: TextIO, column: int, enough: int, secrets: Secrets) -> str | None:
+def _skip_lines(pieces: Iterator[str], count: int) -> int:
+    """Gives the number of lines that there were to skip."""
+    skipped, is_inside_a_line = 0, False
+    while skipped < count and (piece := next(pieces, None)):
+        is_inside_a_line = not piece.endswith("\n")
+        skipped += not is_inside_a_line
+    return skipped + is_inside_a_line
+
+
+def _line_from(pieces: Iterator[str], column: int, enough: int) -> str | None:
     """The next line from this column on, or at least `enough` of it. None at the end of the file."""
     line, to_skip = None, column - 1
-    for piece in _masked_pieces(file, secrets):
+    for piece in pieces:
         line = (line or "") + piece[to_skip:]
         to_skip = max(to_skip - len(piece), 0)
-        if len(line) > enough:
+        if piece.endswith("\n") or len(line) > enough:
             break
     return line and line.replace("\r\n", "\n")
