@@ -95,7 +95,7 @@ _soloncode_rows() {
     case $1 in 'list'*'|-' | 'pack list'*'|-') printf '%s\t%s\n' \
         '--json' 'Print a JSON array.' \
         '--help' 'Show the help and exit.' ;; esac
-    case $1 in 'show'*'|-' | 'check'*'|-' | 'init'*'|-' | 'hook install'*'|-' | 'hook uninstall'*'|-' | 'hook list'*'|-') printf '%s\t%s\n' \
+    case $1 in 'show'*'|-' | 'check'*'|-' | 'init'*'|-' | 'hook uninstall'*'|-' | 'hook list'*'|-') printf '%s\t%s\n' \
         '--help' 'Show the help and exit.' ;; esac
     case $1 in 'new'*'|-') printf '%s\t%s\n' \
         '--user' 'Put it in ~/.soloncode/commands, for every project.' \
@@ -147,10 +147,16 @@ _soloncode_rows() {
         '--help' 'Show the help and exit.' ;; esac
     case $1 in 'test|' | 'test|/') command soloncode completion bash --rows cases --prefix "${2-}" 2>/dev/null ;; esac
     case $1 in 'hook|') printf '%s\t%s\n' \
-        'install' 'Make HOOK run a command.' \
-        'uninstall' 'Remove our HOOK, and put back the one that it replaced.' \
+        'install' 'Add a command to HOOK.' \
+        'uninstall' 'Remove one command from HOOK, or all; then put back the hook that...' \
         'list' 'Show which hooks run which commands.' \
         'run' 'Do what the installed HOOK does; for hook managers.' ;; esac
+    case $1 in 'hook install'*'|-') printf '%s\t%s\n' \
+        '--on-outage' 'What to do when the provider is down.' \
+        '--help' 'Show the help and exit.' ;; esac
+    case $1 in '=on_outage|' | '=on_outage|') printf '%s\t%s\n' \
+        'block' '' \
+        'pass' '' ;; esac
     case $1 in 'hook install|' | 'hook install|/' | 'hook uninstall|' | 'hook uninstall|/' | 'hook run|' | 'hook run|/') printf '%s\t%s\n' \
         'pre-commit' '' \
         'prepare-commit-msg' '' \
@@ -159,6 +165,7 @@ _soloncode_rows() {
     case $1 in 'hook run'*'|-') printf '%s\t%s\n' \
         '--source' 'prepare-commit-msg: git'\''s second argument.' \
         '--remote' 'pre-push: git'\''s first argument.' \
+        '--on-outage' 'What to do when the provider is down.' \
         '--help' 'Show the help and exit.' ;; esac
     case $1 in 'report'*'|-') printf '%s\t%s\n' \
         '--format' 'What to print (markdown).' \
@@ -266,6 +273,7 @@ _soloncode_step() {
         'test'*'|--min-pass') value='=min_pass' ;;
         'test'*'|--junit') value='files' ;;
         'hook|install') state='hook install' ;;
+        'hook install'*'|--on-outage') value='=on_outage' ;;
         'hook install|-'*) state='hook install' ;;
         'hook install|'*) state='run' ;;
         'hook|uninstall') state='hook uninstall' ;;
@@ -275,6 +283,7 @@ _soloncode_step() {
         'hook|run') state='hook run' ;;
         'hook run'*'|--source') value='=source' ;;
         'hook run'*'|--remote') value='=remote' ;;
+        'hook run'*'|--on-outage') value='=on_outage' ;;
         'hook run|-'*) state='hook run' ;;
         'hook run|'*) state='run' ;;
         'report'*'|--format') value='=format_name' ;;

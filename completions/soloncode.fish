@@ -95,7 +95,7 @@ function _soloncode_rows
     switch $argv[1]; case 'list*|-' 'pack list*|-'; printf '%s\t%s\n' \
         '--json' 'Print a JSON array.' \
         '--help' 'Show the help and exit.'; end
-    switch $argv[1]; case 'show*|-' 'check*|-' 'init*|-' 'hook install*|-' 'hook uninstall*|-' 'hook list*|-'; printf '%s\t%s\n' \
+    switch $argv[1]; case 'show*|-' 'check*|-' 'init*|-' 'hook uninstall*|-' 'hook list*|-'; printf '%s\t%s\n' \
         '--help' 'Show the help and exit.'; end
     switch $argv[1]; case 'new*|-'; printf '%s\t%s\n' \
         '--user' 'Put it in ~/.soloncode/commands, for every project.' \
@@ -147,10 +147,16 @@ function _soloncode_rows
         '--help' 'Show the help and exit.'; end
     switch $argv[1]; case 'test|' 'test|/'; command soloncode completion fish --rows cases --prefix "$argv[2]" 2>/dev/null; end
     switch $argv[1]; case 'hook|'; printf '%s\t%s\n' \
-        'install' 'Make HOOK run a command.' \
-        'uninstall' 'Remove our HOOK, and put back the one that it replaced.' \
+        'install' 'Add a command to HOOK.' \
+        'uninstall' 'Remove one command from HOOK, or all; then put back the hook that...' \
         'list' 'Show which hooks run which commands.' \
         'run' 'Do what the installed HOOK does; for hook managers.'; end
+    switch $argv[1]; case 'hook install*|-'; printf '%s\t%s\n' \
+        '--on-outage' 'What to do when the provider is down.' \
+        '--help' 'Show the help and exit.'; end
+    switch $argv[1]; case '=on_outage|' '=on_outage|'; printf '%s\t%s\n' \
+        'block' '' \
+        'pass' ''; end
     switch $argv[1]; case 'hook install|' 'hook install|/' 'hook uninstall|' 'hook uninstall|/' 'hook run|' 'hook run|/'; printf '%s\t%s\n' \
         'pre-commit' '' \
         'prepare-commit-msg' '' \
@@ -159,6 +165,7 @@ function _soloncode_rows
     switch $argv[1]; case 'hook run*|-'; printf '%s\t%s\n' \
         '--source' 'prepare-commit-msg: git\'s second argument.' \
         '--remote' 'pre-push: git\'s first argument.' \
+        '--on-outage' 'What to do when the provider is down.' \
         '--help' 'Show the help and exit.'; end
     switch $argv[1]; case 'report*|-'; printf '%s\t%s\n' \
         '--format' 'What to print (markdown).' \
@@ -266,6 +273,7 @@ function _soloncode_step --no-scope-shadowing
         case 'test*|--min-pass'; set value '=min_pass'
         case 'test*|--junit'; set value 'files'
         case 'hook|install'; set state 'hook install'
+        case 'hook install*|--on-outage'; set value '=on_outage'
         case 'hook install|-*'; set state 'hook install'
         case 'hook install|*'; set state 'run'
         case 'hook|uninstall'; set state 'hook uninstall'
@@ -275,6 +283,7 @@ function _soloncode_step --no-scope-shadowing
         case 'hook|run'; set state 'hook run'
         case 'hook run*|--source'; set value '=source'
         case 'hook run*|--remote'; set value '=remote'
+        case 'hook run*|--on-outage'; set value '=on_outage'
         case 'hook run|-*'; set state 'hook run'
         case 'hook run|*'; set state 'run'
         case 'report*|--format'; set value '=format_name'

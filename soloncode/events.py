@@ -3,7 +3,7 @@
 import re
 import threading
 from collections.abc import Callable
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple, TypedDict, get_args
 
 from soloncode.result import Finding, Result, Skipped
 
@@ -54,6 +54,14 @@ class ToolCall(NamedTuple):
     input: Json
 
 
+class DiffStat(TypedDict):
+    """The counts of a whole change, even where its diff is cut."""
+
+    added: int
+    removed: int
+    is_cut: bool
+
+
 class ToolResult(NamedTuple):
     id: str
     name: str
@@ -63,6 +71,7 @@ class ToolResult(NamedTuple):
     diff: str | None = None
     spill: str | None = None  # the file that holds more of a long output
     image: Json | None = None  # media_type, and data in base64
+    diff_stat: DiffStat | None = None
 
 
 class Checked(NamedTuple):

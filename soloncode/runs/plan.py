@@ -43,7 +43,7 @@ def plan(invocation: Invocation, found: Found, events: Events) -> Plan:
         from soloncode.runs.plan_review import plan_review
 
         return plan_review(planned, invocation, events)
-    if invocation.change is not None:
+    if invocation.change is not None and planned.task.settings.paths:
         from soloncode.runs.plan_review import unless_untouched
 
         return unless_untouched(planned, invocation.change)
