@@ -23,7 +23,7 @@ FINDINGS_PARAMETER: Json = {
                 "rule": {"type": "string", "description": "The name of the rule that it breaks, if any."},
                 "fix": {
                     "type": "string",
-                    "description": "Code that replaces that one line, if that mends it.",
+                    "description": "That line as it should be, indented, if that alone mends it.",
                 },
             },
             "required": ["path", "line", "message", "severity"],

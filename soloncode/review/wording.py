@@ -9,24 +9,25 @@ from soloncode.text import block
 
 _READING = (
     "In a diff, + marks an added line and - a removed one; the other lines did not change. "
-    "The numbers are those of the new file. Paths start at the repository's root."
+    "The numbers are those of the new file. Paths start at the repository's root{}."
 )
 _TEXT = "The text came on stdin. If it holds the change or the code, review it as the file `stdin`."
 _SHARE = (
     "This is one part of the change. The other files and excerpts are reviewed separately: "
     "report only on what is shown here."
 )
+_WHOLE = "This is the whole change."
 _RULES = (
-    "Report each changed line that breaks one of these rules, with the rule's name in `rule`. "
-    "They may also say what not to report."
+    "Follow these rules too. Where the change breaks one, report it once for each place, "
+    "with the rule's name in `rule`."
 )
 _MASKS = "Where it says [masked:...], the file holds a real secret, which is hidden only from you."
 _MERGE = "The removed lines with <<<<<<< and >>>>>>> are a merge's conflicts. Judge how they were resolved."
 _FINISH = (
     "Call finish. Give each problem as one entry of findings, not in the answer; with no problem, the list "
     "is empty. For a removed line, give the number of the next line.\n"
-    "Severity is critical if it breaks something, loses data or is a security hole, warning if it may go "
-    "wrong, and otherwise suggestion.\n"
+    "Severity is critical if the change must not go in (a wrong result, a crash, lost data, a security "
+    "hole), warning if the harm is small or needs an unlikely input, and otherwise suggestion.\n"
     "The severities decide whether the change is stopped. So status is passed, even with findings, unless "
     "you could not do the review or were given another reason to fail."
 )
@@ -34,8 +35,11 @@ FIXED_BYTES = size_of(_READING + _TEXT + _SHARE + _RULES + _MASKS + _MERGE + _FI
 
 
 class Wording:
-    def __init__(self, instructions: str, files: Sequence[FileDiff], most_list_bytes: int) -> None:
+    def __init__(
+        self, instructions: str, files: Sequence[FileDiff], most_list_bytes: int, root_from_cwd: str
+    ) -> None:
         self._instructions = instructions
+        self._reading = _READING.format("" if root_from_cwd == "." else f", {root_from_cwd} from your folder")
         self._rows = [f"{shown(file.path)} ({_status(file)})" for file in files]
         self._row_of = {file.path: row for row, file in enumerate(files)}
         self.list_bytes = min(size_of("\n".join(self._rows)), most_list_bytes)
@@ -50,12 +54,10 @@ class Wording:
         files_shown = sum(not subject.is_text for subject in part.subjects)
         if len(self._rows) > files_shown:
             sections.append(self._file_list(self._row_of.get(part.subjects[0].file.path, 0)))
-        if not is_whole:
-            sections.append(_SHARE)
         if part.rules:
             sections += [_RULES, *(_rule(rule, part) for rule in part.rules)]
         if files_shown:
-            sections.append(_READING)
+            sections.append(f"{_WHOLE if is_whole else _SHARE} {self._reading}")
         if files_shown < len(part.subjects):
             sections.append(_TEXT)
         sections.append(change := "\n".join(map(_excerpt, part.excerpts)))

@@ -1,5 +1,6 @@
 """What a review sends: the command's text, the parts that fit the model, and what that will cost."""
 
+import os
 import sys
 from collections.abc import Sequence
 
@@ -24,7 +25,9 @@ _MOST_LIST_BYTES = 16_000
 class Requests:
     def __init__(self, plan: ReviewPlan, instructions: str, model: Model | None) -> None:
         window = model.window * model.bytes_per_token if model and model.window else sys.maxsize
-        self.wording = Wording(instructions, plan.change.all_files, min(window // 10, _MOST_LIST_BYTES))
+        project, list_bytes = plan.task_plan.task.project, min(window // 10, _MOST_LIST_BYTES)
+        root_from_cwd = os.path.relpath(project.root, project.cwd)
+        self.wording = Wording(instructions, plan.change.all_files, list_bytes, root_from_cwd)
         self._subjects = len(plan.subjects)
         in_every_part = size_of(plan.task_plan.task.system_prompt + instructions) + FIXED_BYTES + _TOOL_BYTES
         self._room = int(window * _FIRST_REQUEST) - in_every_part - self.wording.list_bytes
@@ -45,6 +48,7 @@ def instructions_of(plan: ReviewPlan, policy: Policy, secrets: Secrets, run_inli
 
 
 def masked(plan: ReviewPlan, secrets: Secrets) -> ReviewPlan:
+    secrets.search_project()
     return plan._replace(subjects=[subject.masked(secrets.mask) for subject in plan.subjects])
 
 
