@@ -1,4 +1,5 @@
-# `args` holds the command, its arguments and any options of `soloncode run`. See docs/hooks.md.
+# `args` holds the command, its arguments and any options of `soloncode run`; `--and` adds another command.
+# See docs/hooks.md.
 - id: soloncode
   name: soloncode
   description: Give the staged diff to a command; a failure blocks the commit.

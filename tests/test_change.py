@@ -180,6 +180,19 @@ def test_piped_input_replaces_the_branch_and_needs_no_repository(solon, model):
     assert "not in a git repository" in solon("/review", cwd=solon.home).stderr
 
 
+def test_a_key_is_masked_before_its_lines_are_numbered_and_cut(solon, model):
+    body = "".join(f"MIIE{number:060}\n" for number in range(900))
+    branch(solon, {"deploy.py": f"-----BEGIN PRIVATE KEY-----\n{body}-----END PRIVATE KEY-----\nlast\n"})
+    assert solon("/review").returncode == 0
+    assert "MIIE" not in prompts(model) and "real secret" in prompts(model) and "903 +last" in prompts(model)
+
+
+def test_a_diff_over_the_limit_is_refused(solon, model):
+    solon.write("data.csv", ("1," * 4096 + "\n") * 8192)
+    done = solon("/review")
+    assert (done.returncode, model.requests) == (4, []) and "64 MiB" in done.stderr
+
+
 _LINES = [
     *("diff --git a/x b/x", "diff --cc x", "--- a/x", "+++ b/x", "--- /dev/null", "rename to y", "+one"),
     *(

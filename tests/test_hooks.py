@@ -509,6 +509,18 @@ def test_a_merge_is_judged_on_its_resolutions(solon, model, remote):
         assert "2 +resolved" in sent(model) and "-theirs" in sent(model) and paths_sent(model) == ["a.txt"]
 
 
+def test_a_conflict_that_is_left_in_is_reviewed_and_a_clean_merge_is_not(solon, passing, remote):
+    conflicting_merge(solon)
+    install(solon)
+    solon.git("merge", "--abort")
+    git(solon, "merge", "side")
+    assert git(solon, "commit", "-a", "--no-edit").returncode == 0
+    assert "+<<<<<<< HEAD" in sent(passing) and paths_sent(passing) == ["a.txt"]
+    solon.git("switch", "-qc", "other", "side~")
+    solon.git("merge", "--no-ff", "--no-commit", "side")
+    assert git(solon, "commit", "--no-edit").returncode == 0 and passing.requests == []
+
+
 def test_a_merge_by_an_older_git_still_leaves_out_what_it_brings_in_whole(solon, passing, remote):
     conflicting_merge(solon)
     (solon.project / ".git/AUTO_MERGE").unlink()

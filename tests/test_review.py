@@ -3,9 +3,12 @@
 import json
 import os
 import pty
+import re
+import subprocess
 import threading
 
 import pytest
+from harness import ROOT
 from reviews import (
     branch,
     commit,
@@ -338,3 +341,18 @@ def test_commands_from_follows_no_link_out_of_the_commit(solon, model):
     (solon.project / ".soloncode/rules/b.md").symlink_to("../../../outside.md")
     commit(solon, {})
     assert solon("run", "--commands-from", "HEAD", "/review").returncode == 2
+
+
+# The manual
+
+
+@pytest.mark.parametrize("page", ["review.md", "guides/hook.md", "hooks.md"])
+def test_the_manuals_examples_run(solon, model, page):
+    text = (ROOT / "docs" / page).read_text().partition("## Other hook managers")[0]
+    files = re.findall(r"(?s)Save this as `(.*?)`.*?```markdown\n(.*?)```", text)
+    branch(solon, {"src/pay/a.py": "x\n"}, dict(files))
+    model.respond = lambda body: found()
+    script = "".join(re.findall(r"(?s)```sh\n(.*?)```", text)) + "soloncode check"
+    done = subprocess.run(["sh", "-ec", script], cwd=solon.project, env=solon.env, input="", text=True)
+    assert done.returncode == 0
+    assert ("in cents" in prompts(model)) == (page == "review.md")

@@ -1,6 +1,7 @@
 """A review's answer for a terminal: each finding with its line of code, and the fix."""
 
 import sys
+import textwrap
 
 import click
 
@@ -18,6 +19,7 @@ def review_text(result: Result, is_terminal: bool) -> str:
     if not is_terminal:
         return without_escapes(result.result or lines)
     remarks = plain((result.result or "").removesuffix(lines)).strip()
+    remarks = "\n".join(map(_wrapped, remarks.split("\n")))
     skipped = "\n".join(map(skipped_line, result.skipped))
     sections = [remarks, skipped and click.style(skipped, dim=True), *map(_with_code, result.findings)]
     text = "\n\n".join(filter(None, sections))
@@ -26,13 +28,18 @@ def review_text(result: Result, is_terminal: bool) -> str:
 
 def _with_code(finding: Finding) -> str:
     severity, number = finding["severity"], str(finding["line"])
-    place, _, message = finding_line(finding).partition(f" {severity}: ")
-    lines = [f"{click.style(place, bold=True)} {click.style(severity, fg=_COLORS[severity])}: {message}"]
+    colored = click.style(severity, fg=_COLORS[severity], bold=True)
+    lines = [_wrapped(finding_line(finding)).replace(f": {severity}:", f": {colored}:", 1)]
     if "code" in finding:
         lines.append(_row(number, finding["code"]))
     for line in finding.get("fix", "").splitlines():
         lines.append(click.style(_row("+".rjust(len(number)), line), fg="green"))
     return "\n".join(lines)
+
+
+def _wrapped(line: str) -> str:
+    """A path stays in one piece, for a terminal that makes it a link."""
+    return textwrap.fill(line, terminal_width(1), break_long_words=False, break_on_hyphens=False)
 
 
 def _row(label: str, code: str) -> str:

@@ -29,7 +29,7 @@ _MOST_BYTES = 32 << 20
 class _Entry(NamedTuple):
     findings: list[
         Json
-    ]  # each with the key of its file and its hunk; `line` is stored beside the hunk's start
+    ]  # each with the key of its file and its hunk; `line` is counted from the hunk's start
     failures: list[str]  # the model's answers, where it said `failed`
     needs: set[str]  # the entry holds only while the change also has the files with these keys
 

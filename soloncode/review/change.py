@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from soloncode.errors import UsageError
+from soloncode.errors import LimitError, UsageError
 from soloncode.result import Skipped
 from soloncode.review import skipping
 from soloncode.review.diff import FileDiff, parse
@@ -13,10 +13,11 @@ from soloncode.review.repository import Repository
 from soloncode.workspace.git import HOOK_VARIABLES
 
 # A textconv filter could decrypt a file for the model. `--submodule=diff` would run one regardless.
-PATCH = (
+_PATCH = (
     *("--patch", "--find-renames", "--unified=3", "--no-color", "--no-ext-diff", "--no-textconv"),
     *("--no-relative", "--src-prefix=a/", "--dst-prefix=b/", "--ignore-submodules=none", "--submodule=short"),
 )
+_MOST_CHARACTERS = 64 << 20
 _POINTER = re.compile(r"([-+])Subproject commit ([\da-f]{40,})(?:-dirty)?")
 
 # Gives the change inside a submodule, from that repository and its commits before and after.
@@ -68,12 +69,17 @@ def from_git(
 ) -> Change:
     """The patch that a git command prints, with the files to leave out marked, and submodules opened."""
 
-    def read(*options: str) -> list[FileDiff | str]:
-        return parse(repository.text(command, *PATCH, *options, *args, input=input))
+    def patch(*options: str) -> str:
+        return repository.text(command, *_PATCH, *options, *args, input=input)
 
-    change = marked(Change(read(), base), repository)
+    text = patch()
+    if len(text) > _MOST_CHARACTERS:
+        raise LimitError(
+            "the diff is over the limit of 64 MiB; name fewer paths, or have git ignore data files"
+        )
+    change = marked(Change(parse(text), base), repository)
     if any(_may_be_text(file, repository) for file in change.files):
-        pairs = zip(change.pieces, read("--text"), strict=False)
+        pairs = zip(change.pieces, parse(patch("--text")), strict=False)
         change = change._replace(pieces=[_as_text(piece, again, repository) for piece, again in pairs])
     pieces: list[FileDiff | str] = []
     for piece in without_binaries(change).pieces:

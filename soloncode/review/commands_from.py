@@ -19,7 +19,7 @@ from soloncode.state.store import private, project_folder
 from soloncode.workspace.files import names_in, write_atomic
 from soloncode.workspace.project import Project
 from soloncode.workspace.secrets import Secrets
-from soloncode.workspace.steering import STEERING
+from soloncode.workspace.steering import STEERING, steers
 
 _OUR_FOLDER = ".soloncode"
 _TOOL_FOLDERS = {place.partition("/")[0] for place in STEERING if "/" in place}
@@ -70,7 +70,7 @@ def _files(
                 yield from _files(repository, commit, entry.path, (*above, content), notice)
         elif _OUR_FOLDER in entry.path.split("/"):
             raise UsageError(f"--commands-from: {_is_elsewhere(entry)}; commit the files themselves")
-        else:
+        elif steers(entry.path) or not entry.path.lower().endswith(".md"):
             notice(f"--commands-from: {_is_elsewhere(entry)}, so it is left out")
 
 

@@ -68,16 +68,22 @@ def uncommitted_change(repository: Repository, base: str | None = None, paths: S
 
 
 def staged_change(repository: Repository) -> Change:
-    """What a commit would hold. Of a merge, only what differs from git's own attempt: the resolutions."""
+    """What a commit would hold. Of a merge, only the resolutions: what differs from git's own attempt."""
     head = repository.commit("HEAD")
-    is_merging = repository.commit("MERGE_HEAD") is not None
-    attempt = is_merging and repository.answer("rev-parse", "--quiet", "--verify", "AUTO_MERGE")
-    args = ["--cached", "--ita-invisible-in-index", attempt or head or repository.empty_tree(), "--"]
-    change = from_git(repository, "diff-index", args, head)
-    if is_merging and not attempt:  # before git 2.34, or another strategy
-        ours = repository.text("diff-index", "--cached", "--name-only", "-z", "MERGE_HEAD", "--").split("\0")
-        return change._replace(pieces=[file for file in change.all_files if file.path in ours])
-    return change
+
+    def against(tree: str, *options: str) -> Change:
+        args = ["--cached", "--ita-invisible-in-index", *options, tree, "--"]
+        return from_git(repository, "diff-index", args, head)
+
+    if not (head and repository.commit("MERGE_HEAD")):
+        return against(head or repository.empty_tree())
+    if attempt := repository.answer("rev-parse", "--quiet", "--verify", "AUTO_MERGE"):
+        # A conflict that is committed with its markers does not differ from that attempt.
+        files = [*against(attempt).all_files, *against(head, "-G^<<<<<<< ").all_files]
+    else:  # an older git, or another strategy
+        not_theirs = {file.path for file in against("MERGE_HEAD").all_files}
+        files = [file for file in against(head).all_files if file.path in not_theirs]
+    return Change(list({file.path: file for file in files}.values()), head)
 
 
 def piped_change(text: str, repository: Repository | None) -> Change:
