@@ -14,6 +14,7 @@ from checkout import Checkout
 from runner import Setup, append, set_outputs
 
 from soloncode.cli.options import CommandLine
+from soloncode.commands.lookup import words_of
 from soloncode.errors import UsageError
 from soloncode.events import to_json
 from soloncode.reports.annotations import annotations, command
@@ -45,11 +46,18 @@ def command_line(setup: Setup) -> list[str]:
         raise UsageError(f"the `options` input holds {stray[0]!r}, which is no option")
     if model := os.environ["ACTION_MODEL"]:
         options.append(f"--model={model}")
-    # Before `--`, an option that was written into a /command is refused, and not taken for text.
-    words = [name_or_prompt, "--"] if name_or_prompt.startswith("/") else ["--", name_or_prompt]
-    if arguments:
-        words.append(arguments)
-    return [*setup.options, *options, *words]
+    return [*setup.options, *options, *input_of(name_or_prompt, arguments, setup.is_review)]
+
+
+def input_of(name_or_prompt: str, arguments: str, is_review: bool) -> list[str]:
+    """Before `--`, an option that was written into a /command is refused, and not taken for text."""
+    literal = [arguments] if arguments else []
+    if not name_or_prompt.startswith("/"):
+        return ["--", name_or_prompt, *literal]
+    if not is_review or arguments.startswith("-"):
+        return [name_or_prompt, "--", *literal]
+    name, _, paths = name_or_prompt.partition(" -- ")  # a review takes [BASE] [-- PATH...]
+    return [name, *literal, "--", *words_of(paths)]
 
 
 def read_stdin_file() -> bytes:

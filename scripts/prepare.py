@@ -72,7 +72,7 @@ def is_review(project: Project, ref: str | None) -> bool:
 
 
 def prepare_review(checkout: Checkout, pull: Json, base: str | None) -> None:
-    names_its_base = given("arguments") or len(words_of(given("command"))) > 1
+    names_its_base = given("arguments") or len(words_of(given("command").partition(" -- ")[0])) > 1
     if names_its_base or not base:
         checkout.fetch_everything()
     head = pull.get("head", {}).get("sha")

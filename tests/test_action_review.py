@@ -169,6 +169,13 @@ def test_a_read_only_token_leaves_annotations(pull, model):
     assert job.code == 1 and any(line.startswith("::error file=a.py,line=21") for line in job.commands())
 
 
+def test_a_review_takes_paths_but_no_option_from_its_inputs(pull, model):
+    model.respond = reviewer
+    pull.push({"a.py": TOP + "x = 1 / 0\n", "b.py": "fine()\n"})
+    assert pull.job(command="/review", arguments="--fail-on=never").code == 2
+    assert pull.job(command="/review -- b.py").code == 0
+
+
 def test_a_fork_has_no_key_and_is_no_pass(pull):
     pull.github.read_only = True
     pull.push({"a.py": TOP + "x = 1 / 0\n"})
