@@ -94,6 +94,17 @@ def test_a_subagent_has_no_more_rights_than_its_parent(solon, model):
     assert "only free" in results(latest[ASKS])[1]
 
 
+def test_an_agents_own_restrictions_hold_or_it_is_refused(solon, model):
+    solon.write(".claude/agents/planner.md", "---\npermissionMode: plan\nmaxTurns: 1\n---\nPlan.")
+    solon.write(".claude/agents/checked.md", "---\nverify: make\n---\nWork.")
+    jobs = together(*(call("task", prompt="Job", agent=name) for name in ("planner", "checked")))
+    latest = cast(model, {ASKS: [jobs, finish()], "Job": [call("read", path="README.md")]})
+    assert solon("run", ASKS).returncode == 0
+    stopped, refused = results(latest[ASKS])
+    assert "limit of 1 turns" in stopped and "`verify`" in refused
+    assert names(latest["Job"]) == ["read", "search", "finish"]
+
+
 def test_a_subagent_shares_the_runs_limits(solon, model):
     cast(model, {ASKS: [call("task", prompt="Job")], "Job": [bash("true")] * 9})
     assert solon("run", "--max-turns", "3", ASKS).returncode == 4 and len(model.requests) == 3

@@ -1,20 +1,24 @@
 """How a subagent is told its job, counts its turns, and ends."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from soloncode.agent.claim import Claim, Objection
 from soloncode.agent.context import Context
 from soloncode.agent.limits import Turns
 from soloncode.agent.prompt import system_prompt
-from soloncode.agent.run import Brief
+from soloncode.agent.run import Brief, Run
 from soloncode.agent.tools.tool import Output
 from soloncode.errors import ToolError
 from soloncode.events import Prompt
 from soloncode.result import Outcome
-from soloncode.settings import Settings
+from soloncode.settings import SPECS, Settings, spelled
 from soloncode.text import block, one_line
 
 _NO_CHECKS = Settings()
+_RESTRICTIONS = ("allowed_tools", "disallowed_tools", "read_only", "max_turns")
+_LEFT_TO_THE_RUN = ("model", "allow_host")  # these restrict nothing
+_CHANGING_TOOLS = "Bash, Edit, Write, mcp__*"
 
 
 def subagent_brief(
@@ -30,6 +34,26 @@ def subagent_brief(
         system_prompt=system_prompt(context.task.project, checks, context.shell.policy, None),
         judge=lambda _: SubagentJudge(checks),
     )
+
+
+def check_can_hold(header: dict[str, Any], checks: Sequence[str], run: Run) -> None:
+    """Refuses a file with a setting that we would drop. The caller sees to those in `checks`."""
+    for name, value in header.items():
+        if name in (*_RESTRICTIONS, *checks, *_LEFT_TO_THE_RUN) or name not in SPECS or not value:
+            continue
+        runs_limit_is_tighter = SPECS[name].limit and value >= getattr(run.context.task.settings, name)
+        if not runs_limit_is_tighter:
+            raise ToolError(f"Not started: its `{spelled(name)}` holds only for a whole run, not a subagent.")
+
+
+def restricted(brief: Brief, header: dict[str, Any], run: Run) -> Brief:
+    """The brief with a file's tool lists, `read-only` and `max-turns`."""
+    disallowed = header.get("disallowed_tools", ())
+    if header.get("read_only") and not run.context.shell.policy.read_only:
+        disallowed += (_CHANGING_TOOLS,)  # the sandbox is the run's, and cannot hold one agent to read-only
+    if "max_turns" in header:
+        brief = brief._replace(turns=OwnTurns(header["max_turns"], run.turns))
+    return brief._replace(allowed_tools=header.get("allowed_tools", ()), disallowed_tools=disallowed)
 
 
 class SubagentJudge:

@@ -9,7 +9,7 @@ from typing import Any
 from soloncode.agent.instructions import project_text
 from soloncode.agent.permissions import Permissions
 from soloncode.agent.run import Brief, Run
-from soloncode.agent.subagent import OwnTurns, SubagentJudge, subagent_brief
+from soloncode.agent.subagent import SubagentJudge, check_can_hold, restricted, subagent_brief
 from soloncode.agent.tools.bash import bash_tool
 from soloncode.agent.tools.tool import Output
 from soloncode.agent.workbench import Call, Workbench
@@ -19,11 +19,9 @@ from soloncode.commands.parts import Inline
 from soloncode.commands.template import parts
 from soloncode.errors import ToolError
 from soloncode.runs.prompt import command_text
-from soloncode.settings import SPECS, Settings, spelled
+from soloncode.settings import Settings
 
-_HELD = ("allowed_tools", "disallowed_tools", "read_only", "verify", "verify_retries", "fail_if", "max_turns")
-_LEFT_TO_THE_RUN = ("model", "allow_host")  # these restrict nothing
-_CHANGING_TOOLS = "Bash, Edit, Write, mcp__*"
+_CHECKS = ("verify", "verify_retries", "fail_if")
 
 
 def command_brief(command: MarkdownCommand, arguments: str, run: Run, forbidden: tuple[str, ...]) -> Brief:
@@ -32,25 +30,14 @@ def command_brief(command: MarkdownCommand, arguments: str, run: Run, forbidden:
     if not os.path.realpath(command.path).lower().endswith(".md"):
         project_text(command.path, policy)  # refuses a symlink to a secret
     header = bound_settings(command, args, context.task.project)
-    own = Settings(**{name: value for name, value in header.items() if name in _HELD})
-    # The sandbox is the run's, so it cannot hold one agent's shell to read-only.
-    lacks_a_shell = own.read_only and not policy.read_only
-    if why := _why_refused(command, header, lacks_a_shell, run):
-        raise ToolError(f"/{command.name} cannot run as a subagent: {why}. Do that work yourself.")
-    if own.verify:
-        context.permissions.check_command(own.verify)
+    _check_may_start(command, header, run)
     shell = partial(_run_shell, run, command, args)
-    task = context.task._replace(args=args)
-    text = command_text(
-        command, task, forbidden, policy, context.shell.secrets, lambda line: _printed(shell(line))
-    )
-    brief = subagent_brief(context, f"/{command.name}", text, own, title=arguments)
-    return brief._replace(
-        allowed_tools=own.allowed_tools,
-        disallowed_tools=(*own.disallowed_tools, *([_CHANGING_TOOLS] if lacks_a_shell else [])),
-        judge=lambda _: SubagentJudge(own, partial(shell, stops_at_an_error=True)),
-        turns=OwnTurns(own.max_turns, run.turns) if "max_turns" in header else None,
-    )
+    task, secrets = context.task._replace(args=args), context.shell.secrets
+    text = command_text(command, task, forbidden, policy, secrets, lambda line: _printed(shell(line)))
+    checks = Settings(**{name: header[name] for name in _CHECKS if name in header})
+    brief = subagent_brief(context, f"/{command.name}", text, checks, title=arguments)
+    judge = SubagentJudge(checks, partial(shell, stops_at_an_error=True))
+    return restricted(brief._replace(judge=lambda _: judge), header, run)
 
 
 def _words(arguments: str) -> tuple[str, ...]:
@@ -60,24 +47,19 @@ def _words(arguments: str) -> tuple[str, ...]:
         return tuple(arguments.split())
 
 
-def _why_refused(
-    command: MarkdownCommand, header: dict[str, Any], lacks_a_shell: bool, run: Run
-) -> str | None:
-    context = run.context
+def _check_may_start(command: MarkdownCommand, header: dict[str, Any], run: Run) -> None:
+    policy = run.context.shell.policy
     for_people = command.file.entry("disable_model_invocation")
     if command.cli_only or (for_people and str(for_people.value).lower() == "true"):
-        return "its file lets only a person start it"
-    for name, value in header.items():
-        if name in (*_HELD, *_LEFT_TO_THE_RUN) or name not in SPECS or not value:
-            continue
-        is_within_the_runs = SPECS[name].limit and value >= getattr(context.task.settings, name)
-        if not is_within_the_runs:
-            return f"its `{spelled(name)}` holds only for a whole run"
+        raise ToolError(f"Not started: only a person may start /{command.name}.")
+    check_can_hold(header, _CHECKS, run)
     has_inline_shell = any(isinstance(part, Inline) for _, part in parts(command.file.body, command.syntax))
-    is_unconfined = context.shell.policy.read_only and not context.shell.policy.enabled
-    if (has_inline_shell or "verify" in header) and (lacks_a_shell or is_unconfined):
-        return "its shell commands could not be held to read-only"
-    return None
+    must_not_write = header.get("read_only") or policy.read_only
+    cannot_write = policy.read_only and policy.enabled
+    if (has_inline_shell or "verify" in header) and must_not_write and not cannot_write:
+        raise ToolError(f"Not started: the shell commands of /{command.name} could not be held to read-only.")
+    if "verify" in header:
+        run.context.permissions.check_command(header["verify"])
 
 
 def _run_shell(

@@ -5,10 +5,11 @@ from functools import cached_property
 
 from soloncode.agent import tool_rules
 from soloncode.agent.run import Brief, Run
-from soloncode.agent.subagent import subagent_brief
+from soloncode.agent.subagent import check_can_hold, restricted, subagent_brief
 from soloncode.agent.tools.tool import Output, Tool, bounded, typed_tool
 from soloncode.commands import registry
 from soloncode.commands.command import MarkdownCommand
+from soloncode.commands.file import examine
 from soloncode.commands.subagents import Subagent, find_subagent, subagents
 from soloncode.errors import ToolError, UsageError
 from soloncode.runs.plans import TaskPlan
@@ -85,12 +86,13 @@ class Subagents:
         if definition.error:
             raise UsageError(definition.error)
         self._context.permissions.check_agent(definition.name)
+        file = examine(definition.path, True)
+        header = file.settings | {"allowed_tools": definition.allowed_tools}
+        if (mode := file.entry("permissionmode")) and mode.value == "plan":
+            header["read_only"] = True
+        check_can_hold(header, (), self._run)
         brief = subagent_brief(self._context, definition.name, prompt)
-        return brief._replace(
-            instructions=definition.text,
-            allowed_tools=definition.allowed_tools,
-            disallowed_tools=definition.disallowed_tools,
-        )
+        return restricted(brief._replace(instructions=definition.text), header, self._run)
 
     def _command(self, name: str) -> MarkdownCommand | None:
         name = name.removeprefix("/")

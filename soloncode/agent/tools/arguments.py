@@ -10,7 +10,8 @@ from soloncode.events import Json
 from soloncode.values import flag
 
 JSON_TYPES = {str: "string", int: "integer", bool: "boolean"}
-_LEFT_OUT = (None, "", "null", "None", [])  # what models send for an optional argument that they do not want
+# What models send for an optional argument that they do not want.
+_LEFT_OUT: tuple[object, ...] = (None, "", "null", "None", [])
 
 
 def typed_arguments(given: Json, required: dict[str, type], optional: dict[str, type]) -> Json:
