@@ -13,7 +13,7 @@ from soloncode.review.repository import Repository
 from soloncode.workspace.git import HOOK_VARIABLES
 
 # A textconv filter could decrypt a file for the model. `--submodule=diff` would run one regardless.
-_PATCH = (
+PATCH = (
     *("--patch", "--find-renames", "--unified=3", "--no-color", "--no-ext-diff", "--no-textconv"),
     *("--no-relative", "--src-prefix=a/", "--dst-prefix=b/", "--ignore-submodules=none", "--submodule=short"),
 )
@@ -70,7 +70,7 @@ def from_git(
     """The patch that a git command prints, with the files to leave out marked, and submodules opened."""
 
     def patch(*options: str) -> str:
-        return repository.text(command, *_PATCH, *options, *args, input=input)
+        return repository.text(command, *PATCH, *options, *args, input=input)
 
     text = patch()
     if len(text) > _MOST_CHARACTERS:
