@@ -9,7 +9,7 @@ import pytest
 from harness import wait_for
 from scripted import bash, call, error, finish, slow
 
-from soloncode.state.snapshot.copies import birth
+from soloncode.state.snapshot.file_state import birth
 
 
 def tree(folder):
@@ -144,10 +144,10 @@ def test_what_git_normalises_comes_back_byte_for_byte(solon, run):
 
 
 def test_the_only_copy_of_an_old_file_is_never_removed(solon, run):
-    commit(solon, {".gitignore": "*.db\n", "data.db": "precious"})
+    commit(solon, {".gitignore": "*.db\n", "target/data.db": "precious"})
     if not birth(str(solon.project)):
         pytest.skip("this file system keeps no time of birth")
-    run("mv data.db data.bak; cp -p README.md copy")
+    run("mv target/data.db data.bak; cp -p README.md copy")
     solon("/rewind")
     assert solon.git("status", "--porcelain") == "?? data.bak\n"
 
@@ -163,10 +163,11 @@ def test_a_blob_that_git_lost_costs_only_its_own_file(solon, run):
     assert tree(solon.project) == {name: facts for name, facts in before.items() if name != "lost"}
 
 
-def test_a_file_too_large_to_keep_is_named(solon, run):
+def test_a_file_too_large_to_keep_is_named(solon, model):
     with open(solon.project / "huge", "wb") as file:
         file.truncate(33 << 20)
-    run("rm huge README.md")
+    model.script(bash("echo x > huge; rm README.md"), finish())
+    assert "/rewind cannot bring back what these held: huge" in solon("run", "--quiet", "task").stderr
     done = solon("/rewind")
     assert done.returncode == 1 and "not restored: huge (it was too large" in done.stdout
     assert (solon.project / "README.md").exists()

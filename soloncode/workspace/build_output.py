@@ -6,20 +6,23 @@ _FOLDERS = {
     *("node_modules", "bower_components", ".pnpm-store", ".next", ".nuxt", ".svelte-kit", ".angular"),
     *(".turbo", ".parcel-cache", ".venv", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"),
     *(".hypothesis", ".tox", ".nox", "htmlcov", ".gradle", ".dart_tool", ".stack-work", ".zig-cache"),
-    "target",
 }
 # Elsewhere, a folder with one of these names may be anything.
 _BESIDE_A_MANIFEST = {"build", "_build", "dist", "coverage", "vendor", "Pods"}
 _MANIFESTS = {
     *("package.json", "pyproject.toml", "setup.py", "build.gradle", "build.gradle.kts", "CMakeLists.txt"),
     *("meson.build", "composer.json", "go.mod", "mix.exs", "pubspec.yaml", "Podfile"),
+    *("Cargo.toml", "pom.xml", "build.sbt", "project.clj"),
 }
 _FILE_ENDINGS = (".pyc", ".o", ".class", ".tsbuildinfo", ".eslintcache", ".coverage", ".DS_Store")
 
 
-def is_built_folder(name: str, siblings: Collection[str]) -> bool:
+def is_built_folder(name: str, siblings: Collection[str], guess: bool = False) -> bool:
+    """`guess` is for a caller that has git to tell it of any source files in a folder such as `build`."""
+    if name == "target":
+        return ".gitignore" in siblings or not _MANIFESTS.isdisjoint(siblings)
     if name in _BESIDE_A_MANIFEST:
-        return not _MANIFESTS.isdisjoint(siblings)
+        return guess and not _MANIFESTS.isdisjoint(siblings)
     return name in _FOLDERS or name.endswith(".egg-info")
 
 

@@ -34,6 +34,17 @@ def write_atomic(path: str, data: bytes, mode: int | None = None) -> None:
         raise
 
 
+def open_privately(path: str, flags: int) -> int:
+    """An `opener` for a file that only the user may read."""
+    return os.open(path, flags, 0o600)
+
+
+def append_line(path: str, line: str) -> None:
+    """In one write, so that lines from several processes do not mix."""
+    with open(path, "ab", buffering=0, opener=open_privately) as file:
+        file.write(f"{line}\n".encode())
+
+
 def remove(path: str) -> None:
     """Deletes a file, or a folder with all that it holds. Other runs may be deleting it too."""
     with suppress(FileNotFoundError, NotADirectoryError):

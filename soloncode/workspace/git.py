@@ -70,6 +70,25 @@ def git_folders(root: str) -> list[str]:
     return [folder] if separate and os.path.isfile(f"{folder}/HEAD") else []
 
 
+def own_folders(work_tree: str) -> list[str]:
+    """The folder that its `.git` names, whatever that is, and then the one that linked worktrees share."""
+    link = os.path.join(work_tree, ".git")
+    folder = _resolved(work_tree, _text(link).removeprefix("gitdir: ") or ".git")
+    if not os.path.isdir(folder):
+        return []
+    shared = _text(f"{folder}/commondir")
+    return [folder, _resolved(folder, shared)] if shared else [folder]
+
+
+def config_texts(folders: list[str]) -> list[str]:
+    """The config files of these git folders, the user and the system, for a quick look that runs no git."""
+    user = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
+    paths = [f"{folder}/{name}" for folder in folders for name in ("config", "config.worktree")]
+    paths += [os.environ.get("GIT_CONFIG_GLOBAL") or os.path.expanduser("~/.gitconfig"), f"{user}/git/config"]
+    paths += [os.environ.get("GIT_CONFIG_SYSTEM") or "/etc/gitconfig"]
+    return list(filter(None, map(_text, paths)))
+
+
 def _resolved(base: str, path: str) -> str:
     return os.path.realpath(os.path.join(base, path.replace("\0", "")))
 

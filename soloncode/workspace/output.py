@@ -129,7 +129,7 @@ class Collector:
         if self._draft:
             try:
                 os.makedirs(self._folder, 0o700, exist_ok=True)
-                with open(self._draft, "ab", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+                with open(self._draft, "ab", opener=files.open_privately) as file:
                     file.write(data)
             except OSError:  # a full disk costs the spill file, not the command
                 with suppress(OSError):

@@ -10,6 +10,7 @@ from soloncode.result import Outcome
 from soloncode.runs.builtins import BuiltinPlan
 from soloncode.runs.schedule import records
 from soloncode.state import journal
+from soloncode.state.snapshot import retention
 from soloncode.state.store import stored
 from soloncode.workspace.files import names_in, remove
 from soloncode.workspace.project import Project
@@ -54,6 +55,7 @@ def execute(plan: BuiltinPlan, secrets: Secrets, events: Events) -> Outcome:
     if not journal.every(project):
         # What is left belongs to no journal: a crash or a full disk kept it from being recorded.
         remove(stored(project, "recent"))
+        retention.forget(project)
         for part in ("cache", "spill", "snapshots"):
             for name in names_in(stored(project, part)):
                 remove(stored(project, part, name))

@@ -1,78 +1,97 @@
-"""/rewind: undoes what a task did to the project's files."""
+"""/rewind: undoes what a task did to the project's files and to its git repository."""
 
 import os
+from contextlib import ExitStack, closing, suppress
 
 from soloncode import config
+from soloncode.display import moment
 from soloncode.errors import UsageError
-from soloncode.events import Changed, Events
+from soloncode.events import Changed, Events, Rewound
 from soloncode.result import Outcome
 from soloncode.runs.builtins import BuiltinPlan
+from soloncode.runs.builtins.rewind_target import NothingToUndo, Target, find_target, latest_session
 from soloncode.state import journal
-from soloncode.state.snapshot.record import Record, records
-from soloncode.state.snapshot.restore import FAILED, REMOVED, RESTORED, restore
-from soloncode.state.store import spill_folder, stored
+from soloncode.state.snapshot import crash
+from soloncode.state.snapshot.restore import Restoration
+from soloncode.state.snapshot.steps import Action, Step
+from soloncode.state.store import spill_folder
 from soloncode.text import one_line
-from soloncode.workspace.files import names_in
 from soloncode.workspace.project import Project
 from soloncode.workspace.secrets import Secrets
 from soloncode.workspace.shell import Shell
 
-
-def _pending(project: Project, session_id: str, shell: Shell, last_only: bool) -> list[Record]:
-    """The snapshots of the session's latest task that has any to undo, newest first."""
-    runs = journal.runs(project, session_id)
-    found = [record for record in records(project, session_id, shell) if not record.has("rewound")]
-    for task in reversed(journal.tasks(runs)):
-        own = [record for record in reversed(found) if record.time >= task[0].start.time]
-        for record in own:
-            record.settle(runs)
-        if (own := [record for record in own if record.has("changes")]) or last_only:
-            return own
-    return []
-
-
-def _nothing(project: Project, session_id: str, shell: Shell) -> str:
-    text = f"Nothing to restore: the last run of {session_id} left no snapshot, or is rewound already."
-    with_snapshots = set(names_in(stored(project, "snapshots")))
-    for other in journal.recent(project):
-        if other in with_snapshots and not all(r.has("rewound") for r in records(project, other, shell)):
-            return f"{text}\n/rewind {other} undoes the latest run that did."
-    return text
-
-
-def _undo(pending: list[Record], events: Events) -> Outcome:
-    lines, notes, touched, failed = {}, [], set(), False
-    for record in pending:
-        report = restore(record)
-        for name, (what, why) in report.items():
-            lines[name] = f"{what}: {one_line(name)}" + (why and f" ({why})")
-            if what in (RESTORED, REMOVED):
-                touched.add(name)
-        if any(what == FAILED for what, _ in report.values()):
-            failed = True  # and it stays pending, for another try
-        else:
-            record.write("rewound")
-        if os.path.isdir(displaced := f"{record.folder}/displaced"):
-            notes.append(f"What these replaced is in {displaced}")
-    events.emit(Changed(sorted(touched)))
-    text = "\n".join([*(lines[name] for name in sorted(lines)), *notes])
-    return Outcome(not failed, text or "Every file is as it was already.")
+_IN_A_DRY_RUN = {Action.RESTORED: "would restore", Action.REMOVED: "would remove"}
 
 
 def execute(plan: BuiltinPlan, secrets: Secrets, events: Events) -> Outcome:
     project, named = plan.invocation.project, plan.session_argument()
-    if (session_id := next(journal.recent(project), None) if named is None else named) is None:
-        raise UsageError("this project has no run to rewind")
     settings = config.resolve(plan.invocation.options, {}, project, events.notice)
-    if settings.read_only:
+    dry_run = bool(plan.invocation.options.get("dry_run"))
+    if settings.read_only and not dry_run:
         raise UsageError("/rewind writes files, which --read-only forbids")
-    with journal.held(project, session_id) as is_idle:
-        if not is_idle:
-            raise UsageError(f"session {session_id} is running; stop that run, then rewind it")
-        shell = Shell(project, settings, spill_folder(project), secrets)
+    with closing(Shell(project, settings, spill_folder(project), secrets)) as shell, ExitStack() as held:
+        crash.recover(project, shell, events)
         try:
-            if pending := _pending(project, session_id, shell, last_only=named is None):
-                return _undo(pending, events)
-            return Outcome(True, _nothing(project, session_id, shell))
-        finally:
-            shell.close()
+            session_id = latest_session(project, shell, events) if named is None else named
+            is_known = named is not None or os.path.exists(journal.path_of(project, session_id))
+            if is_known and not held.enter_context(journal.held(project, session_id)):
+                raise UsageError(f"session {session_id} is running; stop that run, then rewind it")
+            crash.settle_session(project, session_id, shell, events)
+            target = find_target(project, session_id, shell, last_only=named is None)
+        except NothingToUndo as nothing:
+            return Outcome(False, str(nothing), reason="nothing was undone")
+        return _undo(project, target, events, dry_run)
+
+
+def _undo(project: Project, target: Target, events: Events, dry_run: bool) -> Outcome:
+    steps: dict[str, Step] = {}
+    notes = []
+    for folder in target.snapshots:
+        own = list(Restoration(folder, dry_run).steps())
+        for step in own:
+            # A dry run has not undone the task's later part, which so looks like an edit.
+            if not (dry_run and step.action is Action.EDITED_SINCE and step.name in steps):
+                steps[step.name] = step
+        if not dry_run and not any(step.action is Action.FAILED for step in own):
+            folder.write("rewound")
+        if os.path.isdir(displaced := f"{folder.path}/displaced"):
+            notes.append(f"What these replaced is in {displaced}")
+    ordered = sorted(steps.values(), key=lambda step: (not step.is_file, step.name))
+    problem = _problem(ordered)
+    text = "\n".join(
+        [*(_line(step, dry_run) for step in ordered), *notes, _summary(target, ordered, dry_run)]
+    )
+    if not dry_run:
+        files = [step.name for step in ordered if step.is_undone and step.is_file]
+        events.emit(Changed(files))
+        if target.start:
+            with suppress(OSError):
+                undone = Rewound(target.start.time, files, events.mask(text), is_complete=not problem)
+                journal.append(project, target.session_id, undone)
+    return Outcome(not problem, text, reason=problem)
+
+
+def _problem(steps: list[Step]) -> str | None:
+    if any(step.action in (Action.FAILED, Action.LOST) for step in steps):
+        return "not everything could be brought back"
+    if steps and not any(step.is_undone for step in steps):
+        return "nothing was undone"
+    return None
+
+
+def _line(step: Step, dry_run: bool) -> str:
+    action = Action.FAILED if step.action is Action.LOST else step.action
+    words = _IN_A_DRY_RUN.get(action, action.value) if dry_run else action.value
+    return f"{words}: {one_line(step.name)}" + (step.remark and f" ({step.remark})")
+
+
+def _summary(target: Target, steps: list[Step], dry_run: bool) -> str:
+    run = f"run {target.session_id} of {moment(target.snapshots[-1].time)}"
+    if target.start:
+        run += f": {one_line(target.start.input, 60)}"
+    if not steps:
+        return f"Every file is already as it was before {run}"
+    if not any(step.is_undone for step in steps):
+        return f"{'Would undo' if dry_run else 'Undid'} nothing of {run}"
+    part = "part of " if not all(step.is_undone for step in steps) else ""
+    return f"{'Would undo' if dry_run else 'Undid'} {part}{run}"

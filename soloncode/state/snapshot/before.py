@@ -1,0 +1,64 @@
+"""The project as it was when the task began, which for a resumed task was before this run."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+from soloncode.errors import UsageError
+from soloncode.state import journal
+from soloncode.state.snapshot.changes import earlier_content, read_changes
+from soloncode.state.snapshot.file_state import Entry
+from soloncode.state.snapshot.folder import SnapshotFolder, snapshots_of
+from soloncode.state.snapshot.recording import ItemRecording, Recording
+from soloncode.workspace.git import GitError
+
+
+class _Version(NamedTuple):
+    folder: SnapshotFolder
+    entry: Entry | None
+
+
+class Before:
+    def __init__(self, recording: Recording | ItemRecording, resumed: bool) -> None:
+        self._recording = recording
+        self._earlier = _changed_earlier(recording.folder) if resumed else {}
+
+    def changed(self) -> list[str]:
+        recording = self._recording
+        names = {*recording.changed(), *self._earlier}
+        names -= recording.baseline.ignored - recording.kept.keys()
+        undone = {name for name, first in self._earlier.items() if first.folder.matches(name, first.entry)}
+        return sorted(names - undone)
+
+    def content(self, name: str) -> bytes | None:
+        folder, entry = self._first(name)
+        try:
+            return (
+                earlier_content(folder, name, entry, self._recording.origin.repositories) if entry else None
+            )
+        except (GitError, OSError) as error:
+            raise ValueError(str(error)) from None
+
+    def mode(self, name: str) -> int | None:
+        entry = self._first(name).entry
+        return entry.stamp.mode if entry else None
+
+    def _first(self, name: str) -> _Version:
+        recording = self._recording
+        if name in self._earlier:
+            return self._earlier[name]
+        if recording.origin.covers(name):
+            return _Version(recording.folder, recording.origin.entry(name))
+        return _Version(recording.folder, recording.kept.get(name))
+
+
+def _changed_earlier(current: SnapshotFolder) -> dict[str, _Version]:
+    """What the task's earlier runs changed, each file as the first of them found it."""
+    earlier: dict[str, _Version] = {}
+    with suppress(UsageError, IndexError, OSError):  # the session has no journal
+        began = journal.tasks(journal.runs(current.project, current.session_id))[-1][0].start.time
+        for folder in reversed(snapshots_of(current.project, current.session_id, current.shell)):
+            if began <= folder.time < current.time and not folder.has("rewound"):
+                changes = read_changes(folder)
+                names = changes.files.keys() - changes.by_products
+                earlier |= {name: _Version(folder, changes.files[name]) for name in names}
+    return earlier

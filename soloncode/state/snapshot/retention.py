@@ -1,0 +1,96 @@
+"""Keeps snapshots within an age and a size, and remembers when a run could not be recorded at all."""
+
+import os
+import time
+from contextlib import suppress
+
+from soloncode.state.store import stored
+from soloncode.workspace.files import names_in, open_privately, remove
+from soloncode.workspace.project import Project
+
+MOST_DAYS = 30
+MOST_BYTES = 1 << 30  # in a project
+_ALWAYS_KEPT = 2  # the latest, whatever their size
+_DAY = 24 * 3600
+_WORTH_A_SWEEP = 1 << 20
+
+
+def _note(project: Project, name: str) -> str:
+    """A file whose time is all that it says, since setting a time works even on a full disk."""
+    return stored(project, f"{name}.time")
+
+
+def _time_of(path: str) -> float:
+    with suppress(OSError):
+        return os.stat(path).st_mtime
+    return 0
+
+
+def _set_time(path: str, moment: float) -> None:
+    with suppress(OSError):
+        os.close(open_privately(path, os.O_WRONLY | os.O_CREAT))
+        os.utime(path, (moment, moment))
+
+
+def note_unrecorded(project: Project) -> None:
+    _set_time(_note(project, "unrecorded"), time.time())
+
+
+def last_unrecorded(project: Project) -> float:
+    return _time_of(_note(project, "unrecorded"))
+
+
+def forget(project: Project) -> None:
+    """Deletes what a project's snapshots share."""
+    for path in (_note(project, "unrecorded"), _note(project, "swept"), stored(project, "objects")):
+        remove(path)
+
+
+def after_keeping(project: Project, folder: str) -> None:
+    """Sweeps once a day, and after a large snapshot."""
+    if not os.path.exists(_note(project, "unrecorded")):
+        _set_time(_note(project, "unrecorded"), 0)
+    if _time_of(_note(project, "swept")) < time.time() - _DAY or _size(folder) > _WORTH_A_SWEEP:
+        _set_time(_note(project, "swept"), time.time())
+        with suppress(OSError):
+            _sweep_by_size(stored(project))
+            _sweep_by_age(os.path.dirname(stored(project)))
+
+
+def _size(folder: str) -> int:
+    return sum(os.lstat(f"{parent}/{name}").st_size for parent, _, names in os.walk(folder) for name in names)
+
+
+def _snapshots(project_state: str) -> list[str]:
+    """Those of runs that are over, the latest first."""
+    top, running = f"{project_state}/snapshots", names_in(f"{project_state}/running")
+    found = [(name, session) for session in names_in(top) for name in names_in(f"{top}/{session}")]
+    over = [
+        (name, session) for name, session in found if name.isdecimal() and f"{name}-{session}" not in running
+    ]
+    return [f"{top}/{session}/{name}" for name, session in sorted(over, reverse=True)]
+
+
+def _delete(folder: str) -> None:
+    remove(folder)
+    with suppress(OSError):
+        os.rmdir(os.path.dirname(folder))
+
+
+def _sweep_by_size(project_state: str) -> None:
+    total = 0
+    for number, folder in enumerate(_snapshots(project_state)):
+        total += _size(folder)
+        if total > MOST_BYTES and number >= _ALWAYS_KEPT:
+            _delete(folder)
+
+
+def _sweep_by_age(projects: str) -> None:
+    """In every project, since one that was deleted has no more runs to do it."""
+    oldest = time.time() - MOST_DAYS * _DAY
+    for project_state in (f"{projects}/{name}" for name in names_in(projects)):
+        for folder in _snapshots(project_state):
+            if _time_of(folder) < oldest:
+                _delete(folder)
+        if _time_of(f"{project_state}/running") < oldest:  # each snapshot touches that folder
+            remove(f"{project_state}/objects")

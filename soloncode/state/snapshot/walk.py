@@ -1,0 +1,112 @@
+"""Lists a project's files with their stamps, without git and without what a build makes again."""
+
+import os
+import stat
+from collections import deque
+from collections.abc import Collection
+from contextlib import suppress
+
+from soloncode.state.snapshot.file_state import Stamp, stamp_of
+from soloncode.workspace import build_output
+from soloncode.workspace.git import git_folders
+from soloncode.workspace.project import Project, home
+
+
+def is_in(name: str, folders: Collection[str]) -> bool:
+    """Whether the name is one of these, or lies under one."""
+    while name and name not in folders:
+        name = name.rpartition("/")[0]
+    return bool(name)
+
+
+def our_state(project: Project) -> str:
+    """The name of our own folder, which is no part of the work tree even if SOLONCODE_HOME lies inside it."""
+    state = os.path.realpath(home())
+    if not state.startswith(project.root + "/"):
+        state += "/projects"
+    return state.removeprefix(project.root + "/")
+
+
+class Listing:
+    """Names are paths from the root, but for those in a git folder outside it, which are absolute."""
+
+    def __init__(self, project: Project, most_files: int, unlisted: Collection[str] = ()) -> None:
+        self.files: dict[str, Stamp] = {}
+        self.folders: dict[str, int] = {}  # with their modes
+        self.built: set[str] = set()  # files and folders that were passed over
+        self.unlisted = set(unlisted)  # folders past `most_files`, and those that cannot be read
+        self.repositories: list[str] = []  # the folders that hold a `.git`, each with its slash
+        self.git_files: dict[str, Stamp] = {}  # all but the objects
+        self.git_folders: list[str] = []  # those of submodules and linked worktrees too
+        self._project = project
+        self._room = most_files
+        self._ours = our_state(project)
+        self._queue = deque([""])
+        while self._queue:
+            self._list_folder(self._queue.popleft())
+        for folder in git_folders(project.root):
+            if not folder.startswith(project.root + "/"):
+                self._list_git_data(folder)
+            elif folder.removeprefix(project.root + "/") not in self.git_folders:
+                self.git_folders.append(folder.removeprefix(project.root + "/"))
+
+    def _entries(self, folder: str) -> dict[str, os.DirEntry[str]]:
+        with os.scandir(os.path.join(self._project.root, folder)) as entries:
+            return {entry.name: entry for entry in entries}
+
+    def _list_folder(self, folder: str) -> None:
+        try:
+            entries = self._entries(folder)
+        except OSError:
+            self.unlisted.add(folder)
+            return
+        prefix = folder and folder + "/"
+        if ".git" in entries:
+            self.repositories.append(prefix)
+            if entries[".git"].is_dir(follow_symlinks=False):
+                self._list_git_data(prefix + entries.pop(".git").name)
+        if folder and build_output.holds_built_files(entries):
+            self.built.add(folder)
+        elif folder and len(entries) > self._room:
+            self.unlisted.add(folder)
+        else:
+            self._room -= len(entries)
+            self._add(prefix, entries)
+
+    def _add(self, prefix: str, entries: dict[str, os.DirEntry[str]]) -> None:
+        for base, entry in entries.items():
+            try:
+                info = entry.stat(follow_symlinks=False)
+            except OSError:
+                continue
+            name, mode = prefix + base, info.st_mode
+            if stat.S_ISREG(mode) or stat.S_ISLNK(mode):
+                if build_output.is_built_file(base):
+                    self.built.add(name)
+                else:
+                    self.files[name] = stamp_of(info)
+            elif stat.S_ISDIR(mode) and name != self._ours:
+                if build_output.is_built_folder(base, entries, guess=self._project.is_git):
+                    self.built.add(name)
+                    continue
+                self.folders[name] = stat.S_IMODE(mode)
+                if name not in self.unlisted:
+                    self._queue.append(name)
+
+    def _list_git_data(self, top: str) -> None:
+        folders = [top]
+        while folders:
+            with suppress(OSError):
+                entries = self._entries(folder := folders.pop())
+                is_git_folder = "HEAD" in entries and not {"config", "commondir", "objects"}.isdisjoint(
+                    entries
+                )
+                if is_git_folder or folder == top:
+                    self.git_folders.append(folder)
+                    entries.pop("objects", None)
+                    entries.pop("lfs", None)
+                for base, entry in entries.items():
+                    if entry.is_dir(follow_symlinks=False):
+                        folders.append(f"{folder}/{base}")
+                    elif not base.endswith(".lock") and (entry.is_symlink() or entry.is_file()):
+                        self.git_files[f"{folder}/{base}"] = stamp_of(entry.stat(follow_symlinks=False))
