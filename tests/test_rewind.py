@@ -1,45 +1,24 @@
 """The snapshot before a run's first change, and /rewind."""
 
+import json
 import os
+import resource
 import shutil
-import stat
 import time
 
 import pytest
 from harness import wait_for
 from scripted import bash, call, error, finish, slow
+from snapshots import commit, release, tree, waiting_run
 
-from soloncode.state.snapshot.file_state import birth
+from soloncode.settings import Settings
+from soloncode.state.snapshot.diffs import diffs_of
+from soloncode.state.snapshot.file_state import birth, digest
+from soloncode.workspace.project import find_project
+from soloncode.workspace.secrets import Secrets
+from soloncode.workspace.shell import Shell
 
-
-def tree(folder):
-    """Every path with its mode and content."""
-    found = {}
-    for path in folder.rglob("*"):
-        if ".git" not in (name := path.relative_to(folder)).parts:
-            mode = path.lstat().st_mode
-            data = os.readlink(path) if stat.S_ISLNK(mode) else None if path.is_dir() else path.read_bytes()
-            found[str(name)] = (mode, data)
-    return found
-
-
-def commit(solon, files):
-    for name, content in files.items():
-        solon.write(name, content)
-    solon.git("add", ".")
-    solon.git("commit", "-qm", "Add files")
-    time.sleep(0.02)  # a file as young as the snapshot is copied, and these are to come from git
-
-
-@pytest.fixture
-def run(solon, model):
-    def run(*steps, options=()):
-        model.script(*(bash(step) if isinstance(step, str) else step for step in steps), finish())
-        result = solon.json(*options, "change things")
-        assert result["status"] == "passed"
-        return result
-
-    return run
+pytest_plugins = ["snapshots"]
 
 
 def test_rewind_restores_the_tree_and_leaves_git_alone(solon, run):
@@ -275,3 +254,148 @@ def test_mixed_line_ends_that_git_dropped_are_reported(solon, run):
     commit(solon, {".gitattributes": "* text=auto\n"})
     run("echo x > mixed")
     assert "restored: mixed (as git checks it out" in solon("/rewind").stdout
+
+
+def test_it_names_the_run_and_skips_those_that_changed_nothing(solon, run):
+    commit(solon, {".gitignore": "*.log\n"})
+    session = run("touch new")["session_id"]
+    assert run("git status; git gc -q; touch test.log")["files_changed"] == []
+    done = solon("/rewind")
+    assert done.returncode == 0 and not (solon.project / "new").exists()
+    assert done.stdout.splitlines()[-1].startswith(f"Undid run {session} of ")
+    assert done.stdout.endswith(": change things\n")
+    (event,) = [
+        each for each in json.loads(solon("log", "--json", session).stdout) if each["type"] == "rewound"
+    ]
+    assert event["files"] == ["new"] and event["is_complete"]
+
+
+def test_undoing_nothing_is_no_success(solon, run):
+    run("true")
+    assert solon.json("/rewind")["status"] == "failed"
+    run("touch new")
+    solon.write("new", "mine")
+    done = solon("/rewind")
+    assert done.returncode == 1 and "Undid nothing of run" in done.stdout
+    assert solon("/rewind").returncode == 1
+
+
+def test_a_dry_run_changes_nothing(solon, run):
+    solon.git("branch", "other")
+    run("rm README.md; touch new; git branch -D other")
+    after = tree(solon.project), tree(solon.project / ".git")
+    *lines, last = solon("/rewind", "--dry-run").stdout.splitlines()
+    assert lines == ["would restore: README.md", "would remove: new", "would restore: branch other"]
+    assert last.startswith("Would undo run") and (tree(solon.project), tree(solon.project / ".git")) == after
+    assert solon.json("/rewind")["files_changed"] == ["README.md", "new"]
+
+
+def test_a_run_that_went_unrecorded_is_not_passed_over(solon, model, run):
+    earlier = run("touch earlier")["session_id"]
+    model.script(bash("touch later"), finish())
+    with solon.start(
+        "run", "task", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+    ) as full:
+        assert "/rewind cannot undo them" in full.communicate()[1]
+    done = solon("/rewind")
+    assert (
+        done.returncode == 1 and f"/rewind {earlier}" in done.stdout and (solon.project / "earlier").exists()
+    )
+    run("touch latest")
+    assert solon.json("/rewind")["files_changed"] == ["latest"]
+    assert solon.json("/rewind", earlier)["files_changed"] == ["earlier"]
+
+
+def test_overlapping_runs_keep_to_their_own_files(solon, model, run):
+    commit(solon, {"gone-by-a": "", "gone-by-b": ""})
+    a = waiting_run(solon, model, "a", "echo 1 > a1", then="echo 2 > a2; rm gone-by-a")
+    b = waiting_run(solon, model, "b", "echo 1 > b1; rm gone-by-b")
+    third = run(call("write", path="c1", content="1"))
+    assert release(solon, model, "a", a)["files_changed"] == ["a1", "a2", "gone-by-a"]
+    assert release(solon, model, "b", b)["files_changed"] == ["b1", "gone-by-b"]
+    assert third["files_changed"] == ["c1"] and solon("/rewind", "a").returncode == 0
+    assert set(tree(solon.project)) == {"README.md", "gone-by-a", "b1", "c1"}
+
+
+def test_a_file_that_either_run_may_have_made_waits_for_both(solon, model, run):
+    commit(solon, {"generate.sh": "touch generated"})
+    a = waiting_run(solon, model, "a", "touch a1")
+    run("sh generate.sh; touch b1", options=("--session-id", "b"))
+    release(solon, model, "a", a)
+    assert "another run may have changed it: generated (/rewind b" in solon("/rewind", "a").stdout
+    assert solon.json("/rewind", "b")["files_changed"] == ["b1", "generated"]
+
+
+def test_a_batch_has_one_snapshot(solon, model):
+    commit(solon, {"a.txt": "a", "b.txt": "b"})
+    before = tree(solon.project)
+    model.script(bash("echo x >> a.txt"), finish(), call("write", path="new", content=""), finish())
+    result = solon.json("--each", "*.txt", "--jobs", "1", "change")
+    assert [item["files_changed"] for item in result["items"]] == [["a.txt"], ["new"]]
+    assert [path.name for path in solon.state.glob("projects/*/snapshots/*")] == [result["session_id"]]
+    done = solon("/rewind", result["items"][0]["session_id"])
+    assert done.returncode == 2 and f"/rewind {result['session_id']} undoes the whole batch" in done.stderr
+    assert solon("/rewind").returncode == 0 and tree(solon.project) == before
+
+
+def test_a_killed_rewind_leaves_no_stray_file_and_can_be_done_again(solon, run):
+    commit(solon, {f"many/{number:03}": f"{number}" * 2000 for number in range(300)})
+    before = tree(solon.project)
+    run("for file in many/*; do echo x > $file; done")
+    for name in ("010", "100", "200"):
+        with solon.start("/rewind") as process:
+            while not list(solon.state.glob(f"projects/*/snapshots/*/*/displaced/many/{name}")):
+                time.sleep(0.001)
+            process.kill()
+        assert set(tree(solon.project)) <= set(before)
+    solon("/rewind")
+    assert tree(solon.project) == before
+
+
+def test_old_snapshots_go_and_so_do_those_past_the_size_limit(solon, run):
+    def stored():
+        return sorted(path.name for path in solon.state.glob("projects/*/snapshots/*"))
+
+    run("touch new", options=("--session-id", "old"))
+    for path in solon.state.rglob("*"):
+        os.utime(path, (time.time() - 31 * 24 * 3600,) * 2)
+    for name in ("a", "b", "c"):
+        with open(solon.project / "sparse", "wb") as file:
+            file.truncate(400 << 20)
+        run("rm sparse", options=("--session-id", name))
+        assert "old" not in stored()
+    assert stored() == ["b", "c"]
+
+
+def test_a_crash_in_format_1_is_rewound(solon, model):
+    solon.write(".git/info/exclude", "*.log\n")
+    solon.write("old.log", "ignored, so that format never saw it")
+    info = solon.write("notes", "before").stat()
+    crash(solon, model)
+    (solon.project / "notes").unlink()
+    shutil.rmtree(next(solon.state.glob("projects/*/running")))
+    (folder,) = solon.state.glob("projects/*/snapshots/*/*")
+    solon.write(folder / digest(b"before"), "before")
+    stamp = [info.st_mode, info.st_size, info.st_mtime_ns, info.st_ctime_ns, info.st_ino]
+    readme = [0o100644, 10, 0, 0, 0, solon.git("rev-parse", ":README.md").strip(), None]
+    files = {"notes": [*stamp, None, digest(b"before")], "README.md": readme}
+    since = json.loads((folder / "tree.json").read_text())["since"]
+    solon.write(
+        folder / "tree.json", json.dumps({"version": 1, "since": since, "listed": True, "files": files})
+    )
+    assert solon.json("/rewind")["files_changed"] == ["README.md", "new", "notes"]
+    assert (solon.project / "notes").read_text() == "before" and (solon.project / "old.log").exists()
+
+
+def test_the_diffs_of_a_shell_edit_outlast_later_edits(solon, run, monkeypatch, tmp_path):
+    solon.write(".env", "API_KEY=planted-value\n")
+    session = run("cut -d= -f2 .env >> README.md; rm .env; echo new > new")["session_id"]
+    solon.write("README.md", "later")
+    monkeypatch.setenv("SOLONCODE_HOME", str(solon.state))
+    project = find_project(str(solon.project))
+    shell = Shell(project, Settings(sandbox=False), str(tmp_path / "spill"), Secrets({}))
+    assert diffs_of(project, session, 0, time.time(), shell) == {
+        "README.md": "@@ -1 +1,2 @@\n # Project\n+[masked:API_KEY]",
+        "new": "@@ -0,0 +1 @@\n+new",
+    }
+    shell.close()

@@ -243,3 +243,34 @@ def test_masking_time_is_linear(unit):
     began = time.process_time()
     Secrets({}).mask(unit * (200_000 // len(unit)) + "@")
     assert time.process_time() - began < 1
+
+
+def test_a_tool_call_that_holds_a_mask_is_refused(solon, attempt):
+    solon.write(".env", f"DB_PASSWORD={KEY}\n")
+    settings_file = solon.write("app.ini", text := f"password = {KEY}\n")
+    seen, _ = attempt(
+        bash("cat > app.ini <<'END'\npassword = [masked:DB_PASSWORD]\nEND"),
+        call("write", path="app.ini", content="[masked:github-token]"),
+        call("edit", path="app.ini", old="password", new="[masked:DB_PASSWORD]"),
+    )
+    assert all("only stands for a secret" in each for each in seen) and settings_file.read_text() == text
+
+
+def test_a_mask_that_got_into_a_file_gives_way_to_the_value(solon, attempt):
+    solon.write(".env", f"DB_PASSWORD={KEY}\n")
+    text = f"a = {KEY}\nb = x://me:one@db\nc = x://me:two@db\n{PEM}" + "filler\n" * 3000
+    solon.write("app.ini", text)
+    spill = f"{solon.state}/projects/*/spill/*.txt"
+    _, done = attempt(
+        bash("cat app.ini"), bash(f"sed s/filler/new/ {spill} > app.ini; head -1 app.ini > copy")
+    )
+    assert (solon.project / "app.ini").read_text() == text.replace("filler", "new")
+    assert "app.ini: put back a secret" in done.stderr and "copy holds [masked:DB_PASSWORD]" in done.stderr
+
+
+def test_the_configs_key_is_hidden_by_show_and_hook_list(solon):
+    solon.config(f'[models.work]\nmodel = "openai/x"\napi-key = "{KEY}"\n')
+    solon.command("leak", f"Use {KEY}")
+    for words in (["show", "/leak"], ["hook", "install", "pre-push", "/leak", KEY], ["hook", "list"]):
+        done = solon(*words)
+        assert KEY not in done.stdout + done.stderr and "[masked:api-key]" in done.stdout

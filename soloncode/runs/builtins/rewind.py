@@ -68,7 +68,9 @@ def _undo(project: Project, target: Target, events: Events, dry_run: bool) -> Ou
             with suppress(OSError):
                 undone = Rewound(target.start.time, files, events.mask(text), is_complete=not problem)
                 journal.append(project, target.session_id, undone)
-    return Outcome(not problem, text, reason=problem)
+    return Outcome(
+        not problem, text, reason=problem, structured={"session_id": target.session_id} if dry_run else None
+    )
 
 
 def _problem(steps: list[Step]) -> str | None:

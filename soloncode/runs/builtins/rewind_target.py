@@ -110,6 +110,4 @@ def _refuse_an_item(project: Project, session_id: str) -> None:
     for batch in names_in(stored(project, "snapshots")):
         events = (event for run in _runs(project, batch) for event in run.events)
         if any(isinstance(event, ChildStart) and event.session_id == session_id for event in events):
-            raise UsageError(
-                f"{session_id} is one item of a batch; /rewind {batch} undoes the whole batch"
-            )
+            raise UsageError(f"{session_id} is one item of a batch; /rewind {batch} undoes the whole batch")

@@ -41,7 +41,11 @@ def _git_config(*words: str, secrets: Secrets, input: bytes | None = None) -> by
 
 def parse(data: bytes, secrets: Secrets) -> Settings:
     settings: Settings = {}
-    listed = _git_config("--file", "-", "--list", "-z", secrets=secrets, input=data) if data else b""
+    listed = (
+        _git_config("--file", "-", "--no-includes", "--list", "-z", secrets=secrets, input=data)
+        if data
+        else b""
+    )
     for line in os.fsdecode(listed).split("\0")[:-1]:
         key, has_value, value = line.partition("\n")
         settings.setdefault(key, []).append(value if has_value else "true")
