@@ -9,7 +9,6 @@ from soloncode.cases import find
 from soloncode.cli.output import err, out
 from soloncode.commands import registry
 from soloncode.commands.command import MarkdownCommand
-from soloncode.commands.file import is_skill
 from soloncode.commands.lint import Finding, lint, lint_surroundings
 from soloncode.commands.lookup import words_of
 from soloncode.commands.sources import tree
@@ -19,7 +18,7 @@ from soloncode.errors import UsageError
 from soloncode.text import one_line
 from soloncode.workspace.policy import within
 from soloncode.workspace.project import Project, find_project
-from soloncode.workspace.steering import OWN_COMMANDS, Folder
+from soloncode.workspace.steering import OWN_COMMANDS, Folder, is_skill
 
 
 @click.command("check")

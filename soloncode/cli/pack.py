@@ -23,9 +23,12 @@ from soloncode.workspace.secrets import Secrets
 _only_users = click.option("--user", is_flag=True, help="Only your own packs, not the project's.")
 
 
-@click.group("pack")
-def command() -> None:
+@click.group("pack", invoke_without_command=True)
+@click.pass_context
+def command(context: click.Context) -> None:
     """Install, update or remove other people's commands, skills, subagents and rules."""
+    if context.invoked_subcommand is None:
+        out(context.get_help())
 
 
 @command.command("add")

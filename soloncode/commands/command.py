@@ -2,11 +2,14 @@
 
 import os
 from functools import cached_property
+from typing import TYPE_CHECKING
 
-from soloncode.commands.file import CommandFile, examine, is_skill
-from soloncode.commands.parts import Dialect, Syntax
 from soloncode.workspace.project import Project
-from soloncode.workspace.steering import Folder
+from soloncode.workspace.steering import Folder, is_skill
+
+if TYPE_CHECKING:  # Tab and `list` seldom read a file, so they do not load what reads one
+    from soloncode.commands.file import CommandFile
+    from soloncode.commands.parts import Dialect, Syntax
 
 
 class MarkdownCommand:
@@ -14,7 +17,7 @@ class MarkdownCommand:
 
     remember = False  # keep the parsed header for the next run
 
-    def __init__(self, name: str, path: str, folder: Folder, dialect: Dialect = "markdown") -> None:
+    def __init__(self, name: str, path: str, folder: Folder, dialect: "Dialect" = "markdown") -> None:
         self.name = name
         self.path = path
         self.source = folder.source
@@ -22,7 +25,9 @@ class MarkdownCommand:
         self._dialect = dialect
 
     @cached_property
-    def file(self) -> CommandFile:
+    def file(self) -> "CommandFile":
+        from soloncode.commands.file import examine
+
         return examine(self.path, self.remember)
 
     @property
@@ -38,7 +43,9 @@ class MarkdownCommand:
         return self.file.cli_only
 
     @property
-    def syntax(self) -> Syntax:
+    def syntax(self) -> "Syntax":
+        from soloncode.commands.parts import Syntax
+
         return Syntax(self._dialect, self.file.argument_names)
 
     @property

@@ -12,6 +12,7 @@ from soloncode.commands.index import Index
 from soloncode.commands.keys import FOREIGN, KEYS, MAY_BE_BLANK, PARSERS, Entry, Unreadable
 from soloncode.errors import UsageError
 from soloncode.text import near
+from soloncode.workspace.steering import is_skill
 
 MAX_BYTES = 1 << 20
 
@@ -51,10 +52,6 @@ class CommandFile(NamedTuple):
             name = settings.field(key)
             if name not in KEYS | FOREIGN and (guess := near(name, KEYS)):
                 yield line, f"unknown key {key} is ignored; did you mean {settings.spelled(guess[0])}?"
-
-
-def is_skill(path: str) -> bool:
-    return os.path.basename(path).lower() == "skill.md"
 
 
 def load(path: str) -> CommandFile:

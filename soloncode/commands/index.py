@@ -32,10 +32,12 @@ class Index:
     def get(self, path: str, parse: Callable[..., Any], *args: Any) -> Any:
         """What `parse(*args)` gives, or gave for the file as it is now. That must be plain data."""
         stamp, known = self._stamp(path), self._old.get(path)
-        value = known[1] if known and known[0] == stamp else parse(*args)
-        if stamp:
-            self._new[path] = stamp, value
-        return value
+        if stamp is None:
+            return parse(*args)
+        if known is None or known[0] != stamp:
+            known = stamp, parse(*args)
+        self._new[path] = known
+        return known[1]
 
     def save(self) -> None:
         if self._new == self._old:

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from soloncode.commands.file import is_skill
 from soloncode.commands.sources.tree import NOT_COMMANDS
 from soloncode.packs.plugins import MANIFEST, Plugin
 from soloncode.packs.tree import Tree, inside
 from soloncode.workspace import steering
+from soloncode.workspace.steering import is_skill
 
 KINDS = ("commands", "skills", "agents", "rules")
 HOOKS_AND_SERVERS = ("hooks/hooks.json", ".mcp.json", ".lsp.json")

@@ -51,6 +51,10 @@ def steers(path: str) -> bool:
     return any(f"/{place}/" in f"/{path}/" for place in STEERING)
 
 
+def is_skill(path: str) -> bool:
+    return os.path.basename(path).lower() == "skill.md"
+
+
 def users_path(place: str) -> str:
     """Where the user's own counterpart of a project's place is."""
     tool, _, rest = place.partition("/")

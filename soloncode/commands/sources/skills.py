@@ -4,9 +4,8 @@ import os
 from collections.abc import Iterator
 
 from soloncode.commands.command import MarkdownCommand
-from soloncode.commands.file import is_skill
 from soloncode.commands.sources.search import Search, is_folder
-from soloncode.workspace.steering import Folder
+from soloncode.workspace.steering import Folder, is_skill
 
 
 def skills(folder: Folder, search: Search) -> Iterator[MarkdownCommand]:

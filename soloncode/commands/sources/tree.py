@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from soloncode.commands.command import MarkdownCommand
-from soloncode.commands.file import broken
-from soloncode.commands.parts import Dialect
 from soloncode.commands.sources.search import Search, is_folder
 from soloncode.workspace.steering import Folder
+
+if TYPE_CHECKING:
+    from soloncode.commands.parts import Dialect
 
 MAX_DEPTH = 16
 NOT_COMMANDS = ("README", "Readme")  # readme.md is one: people have a /readme that writes theirs
@@ -30,7 +32,7 @@ def mixed(folder: Folder, search: Search) -> Iterator[MarkdownCommand]:
 
 
 class _Walk:
-    def __init__(self, top: Folder, search: Search, dialects: dict[str, Dialect]) -> None:
+    def __init__(self, top: Folder, search: Search, dialects: dict[str, "Dialect"]) -> None:
         self._top = top
         self._search = search
         self._dialects = dialects  # by the ending of a file's name
@@ -75,6 +77,8 @@ class _Walk:
 
     def _too_deep(self, folder: str) -> Iterator[MarkdownCommand]:
         """A name in there gets the reason, rather than going to the model as a prompt."""
+        from soloncode.commands.file import broken
+
         why = f"over {MAX_DEPTH} levels of folders, the limit for commands; move it up"
         self._search.skip(folder, why)
         if self._search.wanted:
