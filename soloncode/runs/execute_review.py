@@ -11,9 +11,10 @@ from soloncode.errors import Outage, ProviderError
 from soloncode.events import Events, Prompt, Reviewed
 from soloncode.parallel import side_by_side
 from soloncode.result import Finding, Outcome
-from soloncode.review.findings import FINDINGS_PARAMETER, blocking, finding_line, listing, merged, why_ignored
-from soloncode.review.judge import FindingsJudge, Reading
+from soloncode.review.findings import FINDINGS_PARAMETER, blocking, finding_line, listing
+from soloncode.review.judge import FindingsJudge
 from soloncode.review.parts import Part
+from soloncode.review.readings import Readings
 from soloncode.review.subjects import Locator
 from soloncode.review.wording import closing
 from soloncode.runs.plans import ReviewPlan, SkipPlan
@@ -43,35 +44,33 @@ class _Review:
         self._settings = self._task.settings
         self._requests = Requests(plan, instructions, run.client.model)
         self._locator = Locator(plan.subjects, run.context.shell.policy)
-        self._cache = cache_for(plan, instructions)
-        self._recalled: list[Reading] = []
-        self._read: dict[int, Reading] = {}  # by the part's index
+        self._readings = Readings(self._locator, cache_for(plan, instructions))
 
     def carry_out(self) -> Outcome:
+        unread = self._plan.share
         if self._settings.cache or self._task.resumed:
-            self._recalled = list(filter(None, map(self._cache.recall, self._plan.share)))
-        known = {reading.subjects[0].number for reading in self._recalled}
-        if known:
-            self._events.notice(f"{counted(len(known), 'file')} did not change since an earlier review")
-        parts = self._requests.parts([subject for subject in self._plan.share if subject.number not in known])
+            unread = self._readings.recall(unread)
+        if known := len(self._readings.recalled):
+            self._events.notice(f"{counted(known, 'file')} did not change since an earlier review")
+        parts = self._requests.parts(unread)
         try:
             own_outcome = self._have_read(parts)
         except Outage as outage:
-            if failing := blocking(
-                self._findings(), self._settings.fail_on
-            ):  # a hook lets a mere outage pass
+            failing = blocking(self._readings.findings(), self._settings.fail_on)
+            if failing:  # a hook may let a mere outage pass
                 raise ProviderError(f"{outage}\nBefore that, {self._why_failed(failing)}") from None
             raise
         finally:
-            self._keep(parts)
+            if self._settings.cache or self._readings.unfinished(parts):  # the latter for `/resume`
+                self._readings.keep(parts, self._events.mask)
             change = self._plan.change
-            self._events.emit(Reviewed(self._findings(), change.skipped, change.base, change.head))
+            self._events.emit(Reviewed(self._readings.findings(), change.skipped, change.base, change.head))
         return self._outcome(own_outcome)
 
     def _have_read(self, parts: list[Part]) -> Outcome | None:
         """The main conversation's outcome, if the change is small enough to be read there."""
         prompts = self._requests.prompts(parts)
-        if len(parts) == 1 and not (self._recalled or self._task.resumed):
+        if len(parts) == 1 and not (self._readings.recalled or self._task.resumed):
             return self._read_part(0, parts[0], prompts[0], title=None)
         self._events.emit(Prompt(self._requests.wording.overview(), task=True))
         refuse_if_over_budget(prompts, self._task, self._run.client.model)
@@ -98,49 +97,25 @@ class _Review:
                 judge.next_judge = Verdict(conversation, self._run.context, self._run.evidence)
             return judge
 
-        task = Prompt(prompt, task=True)
-        outcome = self._run.work(
-            Brief(
-                task,
-                title,
-                finish_parameters=FINDINGS_PARAMETER,
-                judge=judge_of,
-                turns=Turns(self._settings.max_turns),
-            )
+        brief = Brief(
+            Prompt(prompt, task=True),
+            title,
+            finish_parameters=FINDINGS_PARAMETER,
+            judge=judge_of,
+            turns=Turns(self._settings.max_turns),
         )
-        self._read[index] = judge.reading
+        if self._run.client.model.route == "local":  # given tools, it looks for made-up files and gives up
+            brief = brief._replace(disallowed_tools=("*",))
+        outcome = self._run.work(brief)
+        self._readings.of_parts[index] = judge.reading
         return outcome
 
-    def _keep(self, parts: list[Part]) -> None:
-        """A review that is cut short keeps its work without `--cache` too, for `/resume`."""
-        read = dict(self._read)  # other threads may still be at work
-        unfinished = {
-            subject.number
-            for index, part in enumerate(parts)
-            if index not in read
-            for subject in part.subjects
-        }
-        if read and (self._settings.cache or unfinished):
-            self._cache.keep(list(read.values()), unfinished, self._locator, self._events.mask)
-
-    def _readings(self) -> list[Reading]:
-        return [*self._recalled, *(reading for _, reading in sorted(self._read.copy().items()))]
-
-    def _all_findings(self) -> list[Finding]:
-        return merged(
-            self._locator.located(finding) for reading in self._readings() for finding in reading.findings
-        )
-
-    def _findings(self) -> list[Finding]:
-        return [finding for finding in self._all_findings() if not why_ignored(finding)]
-
     def _outcome(self, own_outcome: Outcome | None) -> Outcome:
-        findings, readings = self._findings(), self._readings()
-        for finding in filter(why_ignored, self._all_findings()):
+        findings = self._readings.findings()
+        for finding in self._readings.set_aside():
             self._events.notice(f"set aside by soloncode-ignore: {finding_line(finding)}")
-        remarks = "\n".join(dict.fromkeys(filter(None, (reading.answer.strip() for reading in readings))))
         lines = listing(findings, self._plan.change.skipped)
-        answer = "\n\n".join(filter(None, [remarks, lines])) or "No findings."
+        answer = "\n\n".join(filter(None, [self._readings.remarks(), lines])) or "No findings."
         outcome = own_outcome or self._conclude(answer)
         if self._task.schema is None:
             outcome = outcome._replace(answer=answer)
@@ -149,7 +124,7 @@ class _Review:
                 self._events.notice(line, loud=True)
         if failing := blocking(findings, self._settings.fail_on):
             return outcome._replace(passed=False, reason=outcome.reason or self._why_failed(failing))
-        return outcome._replace(passed=outcome.passed and not any(reading.has_failed for reading in readings))
+        return outcome._replace(passed=outcome.passed and not self._readings.has_failed())
 
     def _conclude(self, answer: str) -> Outcome:
         """Brings the parts' findings into the session. Only a schema or a check needs one more request."""
