@@ -1,11 +1,10 @@
-"""For the tests of snapshots: the `run` fixture, and what a project holds before and after."""
+"""For the tests of snapshots: what a project holds, and runs that overlap."""
 
 import json
 import os
 import stat
 import time
 
-import pytest
 from harness import wait_for
 from scripted import bash, finish
 
@@ -27,17 +26,6 @@ def commit(solon, files):
     solon.git("add", ".")
     solon.git("commit", "-qm", "Add files")
     time.sleep(0.02)  # a file as young as the snapshot is copied, and these are to come from git
-
-
-@pytest.fixture
-def run(solon, model):
-    def run(*steps, options=()):
-        model.script(*(bash(step) if isinstance(step, str) else step for step in steps), finish())
-        result = solon.json(*options, "change things")
-        assert result["status"] == "passed"
-        return result
-
-    return run
 
 
 def git_state(solon, cwd=None):

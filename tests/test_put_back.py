@@ -8,7 +8,7 @@ from snapshots import commit, release, tree, waiting_run
 
 from soloncode.state.snapshot.git_config import is_dangerous
 
-pytest_plugins = ["snapshots"]
+pytest_plugins = ["changing"]
 PLANT = "printf '#!/bin/sh\\ntouch ran\\n' | install -D /dev/stdin"
 
 

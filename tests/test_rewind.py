@@ -12,13 +12,13 @@ from scripted import bash, call, error, finish, slow
 from snapshots import commit, release, tree, waiting_run
 
 from soloncode.settings import Settings
-from soloncode.state.snapshot.diffs import diffs_of
+from soloncode.state.snapshot.diffs import versions_of
 from soloncode.state.snapshot.file_state import birth, digest
 from soloncode.workspace.project import find_project
 from soloncode.workspace.secrets import Secrets
 from soloncode.workspace.shell import Shell
 
-pytest_plugins = ["snapshots"]
+pytest_plugins = ["changing"]
 
 
 def test_rewind_restores_the_tree_and_leaves_git_alone(solon, run):
@@ -394,8 +394,8 @@ def test_the_diffs_of_a_shell_edit_outlast_later_edits(solon, run, monkeypatch, 
     monkeypatch.setenv("SOLONCODE_HOME", str(solon.state))
     project = find_project(str(solon.project))
     shell = Shell(project, Settings(sandbox=False), str(tmp_path / "spill"), Secrets({}))
-    assert diffs_of(project, session, 0, time.time(), shell) == {
-        "README.md": "@@ -1 +1,2 @@\n # Project\n+[masked:API_KEY]",
-        "new": "@@ -0,0 +1 @@\n+new",
+    assert versions_of(project, session, 0, time.time(), shell) == {
+        "README.md": ("# Project\n", "# Project\n[masked:API_KEY]\n"),
+        "new": ("", "new\n"),
     }
     shell.close()

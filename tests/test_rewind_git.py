@@ -9,7 +9,7 @@ import pytest
 from scripted import bash, call, finish
 from snapshots import commit, git_state, tree
 
-pytest_plugins = ["snapshots"]
+pytest_plugins = ["changing"]
 
 
 @pytest.fixture
@@ -61,11 +61,11 @@ PRUNE = "git reflog expire --expire=now --all; git gc -q --prune=now"
     ],
 )
 def test_what_was_destroyed_comes_back(solon, busy, run, command):
-    before = tree(solon.project), git_state(solon)
+    files, repository = tree(solon.project), git_state(solon)
     run(command)
     done = solon("/rewind")
     assert done.returncode == 0, done.stdout
-    assert (tree(solon.project), git_state(solon)) == before
+    assert tree(solon.project) == files and git_state(solon) == repository
     solon.git("fsck", "--full")
 
 

@@ -1,8 +1,9 @@
-"""The diffs of a run's changes, whichever tool made them. The run only stores its results, masked."""
+"""The masked text of a run's files before and after, whichever tool changed them, for showing diffs."""
 
 import os
 import stat
 from contextlib import suppress
+from typing import NamedTuple
 
 from soloncode.state.snapshot import file_state
 from soloncode.state.snapshot.changes import earlier_content, read_changes
@@ -14,7 +15,11 @@ from soloncode.workspace.shell import Shell
 
 _MOST_FILES = 50
 _LARGEST_FILE = 200_000
-_LONGEST_DIFF = 30_000
+
+
+class Versions(NamedTuple):
+    before: str
+    after: str
 
 
 def store_results(folder: SnapshotFolder, names: list[str]) -> None:
@@ -33,12 +38,12 @@ def store_results(folder: SnapshotFolder, names: list[str]) -> None:
     folder.write("results", texts=texts)
 
 
-def diffs_of(project: Project, session_id: str, began: float, ended: float, shell: Shell) -> dict[str, str]:
-    """By file, the hunks of the run that lasted from `began` to `ended`. Empty once its snapshot is gone."""
-    from difflib import unified_diff
-
+def versions_of(
+    project: Project, session_id: str, began: float, ended: float, shell: Shell
+) -> dict[str, Versions]:
+    """By file, for the run that lasted from `began` to `ended`. Empty once its snapshot is gone."""
     shell.secrets.search_project()
-    diffs = {}
+    versions = {}
     for folder in snapshots_of(project, session_id, shell):
         if not began <= folder.time <= ended:
             continue
@@ -49,8 +54,6 @@ def diffs_of(project: Project, session_id: str, began: float, ended: float, shel
                 if before and before.stamp.size > _LARGEST_FILE:
                     continue
                 data = earlier_content(folder, name, before, changes.repositories) if before else b""
-                old = shell.secrets.mask(data.decode(errors="replace"))
-                rows = list(unified_diff(old.splitlines(), text.splitlines(), lineterm=""))[2:]
-                if rows and b"\0" not in data:
-                    diffs[name] = "\n".join(rows)[:_LONGEST_DIFF]
-    return diffs
+                if b"\0" not in data:
+                    versions[name] = Versions(shell.secrets.mask(data.decode(errors="replace")), text)
+    return versions
