@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scripted import bash, call, finish
 
+from soloncode.agent import shell_syntax
 from soloncode.agent.permissions import Permissions
 from soloncode.commands.file import load
 from soloncode.errors import Denied, UsageError
@@ -50,7 +51,8 @@ def offered(model):
         "cat < README.md",
     ],
 )
-def test_allowed(command):
+def test_allowed(command, monkeypatch):
+    monkeypatch.setattr(shell_syntax, "_MAY_BE_OLD_BASH", False)
     assert permits(command, "Bash(git status:*), Bash(git add *) Bash(git commit:*, cat:*)")
 
 
@@ -128,7 +130,8 @@ def test_patterns(allowed, yes, no):
         '--body "$(cat <<EOF\ntext\nEOF\n  )" | cat',
     ],
 )
-def test_filters_and_here_documents_need_no_rule(ending):
+def test_filters_and_here_documents_need_no_rule(ending, monkeypatch):
+    monkeypatch.setattr(shell_syntax, "_MAY_BE_OLD_BASH", False)
     assert permits(f"gh pr create {ending}", "Bash(gh pr:*)")
 
 
@@ -153,6 +156,16 @@ def test_a_free_shell_without_write_may_redirect_into_a_temp_file(tmp_path):
     for target in ("out", f"{tmp_path}/out", '"$PWD/out"', "src/$name"):
         assert "counts as Write" in rules.why_refused(f"pytest > {target}")
     assert not permits("pytest > /tmp/out", "Bash(pytest:*)")
+
+
+def test_a_here_document_that_the_bash_of_macos_would_misread_is_refused(monkeypatch):
+    def permits_body(body):
+        return permits(f"echo \"$(cat <<'EOF'\n{body}\nEOF\n)\"", "Bash(echo:*)")
+
+    monkeypatch.setattr(shell_syntax, "_MAY_BE_OLD_BASH", True)
+    assert permits_body('## Summary\nfix(cli): keep `x` and "y", for $5')
+    assert not any(map(permits_body, [')"; touch x; "', "It's", "# (\n)", "(a # b)"]))
+    assert permits("echo - <<'EOF'\n1) It's\nEOF", "Bash(echo:*)")
 
 
 def test_a_filter_can_be_ruled_out():

@@ -170,7 +170,7 @@ def test_a_public_command_that_uses_subagents(solon, model):
     gh = solon.write(solon.home / "bin/gh", '#!/bin/sh\nprintf "%s\\n" "$@"\n')
     gh.chmod(0o755)
     comment = bash(
-        "gh pr comment 7 --body \"$(cat <<'EOF'\n### Code review\n\nIt's `fine` (all 5).\nEOF\n)\""
+        "gh pr comment 7 --body \"$(cat <<'EOF'\n### Code review\n\nIt is `fine` (all 5).\nEOF\n)\""
     )
     reviewers = {f"Angle {n}": [bash("gh pr diff 7 | head -1"), say(f"Finding {n}")] for n in range(5)}
     jobs = [call("task", agent="general-purpose", prompt=prompt) for prompt in reviewers]
@@ -178,5 +178,5 @@ def test_a_public_command_that_uses_subagents(solon, model):
     done = solon("/code-review", "7", env={"PATH": f"{gh.parent}:{solon.env['PATH']}"})
     assert done.returncode == 0 and "denied" not in done.stderr
     *findings, posted = results(latest["Provide a code review"])
-    assert findings == [f"Finding {n}" for n in range(5)] and "It's `fine` (all 5)." in posted
+    assert findings == [f"Finding {n}" for n in range(5)] and "It is `fine` (all 5)." in posted
     assert results(latest["Angle 0"])[0].startswith("pr\n[exit")

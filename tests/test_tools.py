@@ -8,6 +8,8 @@ import re
 import pytest
 from scripted import call, finish, together
 
+from soloncode.agent.tools.diff import diff
+
 
 @pytest.fixture
 def use(solon, model):
@@ -243,6 +245,14 @@ def test_an_argument_whose_meaning_is_plain_is_taken(use, solon):
     assert told[1] == "b = true\n" and told[4].startswith("a  b\n") and "type string" in told[5]
     assert json.loads((solon.project / "a.json").read_text()) == {"é": [1]}
     assert (solon.project / "a.txt").read_text() == "x\ny\n"
+
+
+def test_a_diff_counts_the_whole_change_and_says_if_it_is_cut():
+    long = "".join(f"this is the line {n};\n" for n in range(5000))
+    text, stat = diff("", long)
+    assert text.endswith(";") and stat == {"added": 5000, "removed": 0, "is_cut": True}
+    assert diff(long, long.replace("000;", "000!"))[1] == {"added": 4, "removed": 4, "is_cut": True}
+    assert diff(long, long.replace(" 4000;", "\n"))[1] == {"added": 2, "removed": 1, "is_cut": False}
 
 
 def png(height):

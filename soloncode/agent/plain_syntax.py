@@ -28,6 +28,9 @@ _FORMS = {
 _ONE_LINE = ("command", "file_redirect", "herestring_redirect", "redirected_statement")
 _HEREDOC_OPENING = rb"""<<(-?) *(['"]?)(\w+)\2((?: [^\n\\'"`$(#<]*)?)\n"""
 
+# Text in which quotes and brackets come in pairs, each within a line.
+_PAIRED = r"""(?:(?!\$[{\[])[^()'"`\\]|\([^()'"`\\\n#$]*\)|(['"`])[^()'"`\\\n#$]*\1)*+"""
+
 
 def text_of(node: Node) -> str:
     return (node.text or b"").decode(errors="replace")
@@ -94,3 +97,13 @@ def _is_plain_heredoc(node: Node, source: bytes) -> bool:
         return False
     body = source[opening.end() : closing.start()]
     return bool(quote) or not re.search(rb"[`\\]|\$[({\[]", body)
+
+
+def misleads_old_bash(node: Node) -> bool:
+    """Inside `$(...)`, bash 3.2 takes a here-document's quotes and brackets for syntax."""
+    if node.type != "heredoc_body" or re.fullmatch(_PAIRED, text_of(node)):
+        return False
+    outer = node.parent
+    while outer and not outer.type.endswith("_substitution"):
+        outer = outer.parent
+    return outer is not None

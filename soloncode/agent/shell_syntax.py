@@ -2,19 +2,21 @@
 
 import re
 import shlex
+import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-from soloncode.agent.plain_syntax import is_plain, skipped_dashes, text_of
+from soloncode.agent.plain_syntax import is_plain, misleads_old_bash, skipped_dashes, text_of
 from soloncode.errors import Denied
 
 __all__ = ["Command", "Parts", "command_of", "literal", "parse", "parts", "text_of", "walk"]
 
 MAX_BYTES = 128 << 10  # Linux passes no longer argument to the shell
 _BASH = Language(tree_sitter_bash.language())
+_MAY_BE_OLD_BASH = sys.platform == "darwin"
 _NOT_FILES = ("/dev/null", "/dev/stdout", "/dev/stderr")
 _BUILT_IN = ("test_command", "declaration_command", "unset_command")
 _LITERAL_WORD = r"""(?:[^'"\\$`*?\[{(\s]|\\.|'[^']*'|"(?:[^"\\$`]|\\[^$`\n]|\$(?="))*")+"""
@@ -79,6 +81,11 @@ def parts(command: str, strict: bool) -> Parts:
     for node in walk(root):
         if strict and not is_plain(node, source):
             raise _unclear(text_of(node))
+        if strict and _MAY_BE_OLD_BASH and misleads_old_bash(node):
+            raise Denied(
+                "macOS's bash misreads this here-document inside $(...); give the text on stdin, "
+                "as in `--body-file - <<'EOF'`, or in single quotes"
+            )
         if node.type == "command":
             simple = command_of(node)
             if not simple.words or (strict and simple.known == 0):

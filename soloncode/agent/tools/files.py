@@ -6,6 +6,7 @@ from collections.abc import Callable
 from soloncode.agent.context import Context
 from soloncode.agent.tools.tool import Output, Tool, typed_tool
 from soloncode.errors import ToolError
+from soloncode.events import DiffStat
 
 
 class FileTools:
@@ -88,7 +89,8 @@ class FileTools:
         self._context.permissions.check_path(tool, os.path.relpath(real, project.root))
         return real
 
-    def _change(self, tool: str, path: str, change: Callable[[str], str]) -> Output:
+    def _change(self, tool: str, path: str, change: Callable[[str], tuple[str, DiffStat]]) -> Output:
         real = self._allowed(tool, path)
         self._context.snapshot.keep(real)
-        return Output(f"Saved {path}.", diff=self._shell.confined(lambda: change(real)))
+        diff, stat = self._shell.confined(lambda: change(real))
+        return Output(f"Saved {path}.", diff=diff, diff_stat=stat)

@@ -4,6 +4,7 @@ import os
 import re
 from typing import NamedTuple
 
+from soloncode.agent.tools.diff import diff
 from soloncode.agent.tools.encoding import (
     STRAY_BYTE,
     Encoding,
@@ -12,6 +13,7 @@ from soloncode.agent.tools.encoding import (
     read_encoding,
 )
 from soloncode.errors import ToolError
+from soloncode.events import DiffStat
 from soloncode.workspace.files import write_atomic
 from soloncode.workspace.secrets import Secrets
 
@@ -27,7 +29,7 @@ class _File(NamedTuple):
     encoding: Encoding = Encoding()
 
 
-def edit(path: str, old: str, new: str, every: bool, secrets: Secrets) -> str:
+def edit(path: str, old: str, new: str, every: bool, secrets: Secrets) -> tuple[str, DiffStat]:
     """Returns the diff."""
     if not old or old == new:
         raise ToolError("old must not be empty, and new must differ from it.")
@@ -52,7 +54,7 @@ def edit(path: str, old: str, new: str, every: bool, secrets: Secrets) -> str:
     return _save(file, pattern.sub(replacement, file.text), secrets)
 
 
-def write(path: str, content: str, secrets: Secrets) -> str:
+def write(path: str, content: str, secrets: Secrets) -> tuple[str, DiffStat]:
     """Returns the diff."""
     file = _load(path) if os.path.exists(path) else _File(path)
     if _REPLACEMENT in content and re.search(STRAY_BYTE, file.text):
@@ -75,9 +77,7 @@ def _load(path: str) -> _File:
             ) from None
 
 
-def _save(file: _File, text: str, secrets: Secrets) -> str:
-    from soloncode.agent.tools.diff import diff
-
+def _save(file: _File, text: str, secrets: Secrets) -> tuple[str, DiffStat]:
     path, encoding = file.path, file.encoding
     if os.path.exists(path) and not os.access(path, os.W_OK):  # a rename would not notice
         raise ToolError(f"{path} is not writable.")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from soloncode.agent.tools.arguments import JSON_TYPES, typed_arguments
-from soloncode.events import Json
+from soloncode.events import DiffStat, Json
 from soloncode.workspace.output import Collector
 from soloncode.workspace.shell import Shell
 
@@ -16,6 +16,7 @@ class Output(NamedTuple):
     diff: str | None = None
     spill: str | None = None
     image: Json | None = None  # media_type, and data in base64
+    diff_stat: DiffStat | None = None
 
 
 class Tool(NamedTuple):
