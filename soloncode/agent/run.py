@@ -117,7 +117,7 @@ def open_run(task: Task, secrets: Secrets, events: Events) -> Iterator[Run]:
             stack.callback(shell.close)
             session = open_session(task, events)
             _fit_shell(shell, task, client, session)
-            snapshot = Snapshot(project, session.id, shell, events, task.resumed)
+            snapshot = Snapshot(project, session.id, shell, events, task.resumed, task.batch_snapshot)
             stack.callback(finish_snapshot, snapshot, shell, events)
             permissions = Permissions(settings.allowed_tools, settings.disallowed_tools, project.root)
             context = Context(task, shell, snapshot, permissions, events, on_change=[])

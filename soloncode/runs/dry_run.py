@@ -30,6 +30,10 @@ def describe(planned: Plan, secrets: Secrets, events: Events) -> Outcome:
             for item in planned.items:
                 events.notice(f"  {item}")
             return outcome
+        case BuiltinPlan("rewind"):  # it says what it would restore
+            from soloncode.runs.builtins import rewind
+
+            return rewind.execute(planned, secrets, events)
         case BuiltinPlan(name):
             return Outcome(True, f"/{name} is a built-in, with no prompt: {BUILTINS[name].description}")
 
