@@ -88,7 +88,7 @@ class NameServer(Listener):
 
 
 @pytest.fixture
-def own_network():
+def own_network():  # ask for it before any fixture that listens
     """Moves this thread, and so all that the test starts, into a network that leads nowhere."""
     if sys.platform != "linux" or not all(map(shutil.which, ("ip", "unshare", "setpriv", "curl"))):
         pytest.skip("needs Linux, ip, unshare, setpriv and curl")

@@ -1,22 +1,37 @@
-"""The default sandbox lets real tools do real work. SOLONCODE_SLOW_TESTS=1 adds the slower ones."""
+"""The default sandbox lets real tools do real work, each with a cold cache in a home of its own.
 
+SOLONCODE_SLOW_TESTS=1 adds the slower ones. SOLONCODE_TEST_NO_PIDFD=1 refuses `pidfd_getfd`, as Docker does.
+"""
+
+import errno
+import io
+import json
 import os
 import shutil
 import subprocess
 import sys
+import tarfile
 import tempfile
 import zipfile
 
 import pytest
 from harness import wait_for
+from machines import OUTSIDE, Listener, with_calls_refused
 from scripted import bash
 
-pytest_plugins = ["attempts"]
+pytest_plugins = ["attempts", "machines"]
 slow = pytest.mark.skipif(not os.environ.get("SOLONCODE_SLOW_TESTS"), reason="set SOLONCODE_SLOW_TESTS=1")
+WHEEL = "tiny-1-py3-none-any.whl"
 
 
 def needs(*programs):
     return pytest.mark.skipif(not all(map(shutil.which, programs)), reason=f"needs {', '.join(programs)}")
+
+
+@pytest.fixture(autouse=True)
+def as_in_docker(solon):
+    if os.environ.get("SOLONCODE_TEST_NO_PIDFD"):
+        solon.argv = with_calls_refused(solon.argv, pidfd_getfd=errno.EPERM)
 
 
 @pytest.fixture
@@ -87,27 +102,81 @@ def test_a_gpg_signed_commit(solon, works):
     assert "PGP SIGNATURE" in solon.git("cat-file", "commit", "HEAD")
 
 
-def test_pytest_with_a_pty_a_pool_and_a_socket(solon, works):
+@pytest.mark.parametrize("network", ["limited", "off"])
+def test_pytest_with_a_pty_a_pool_and_a_socket(solon, works, network):
     solon.write(
         "test_it.py",
         "import multiprocessing, os, socket\n"
         "def test_it(tmp_path):\n"
         "    (tmp_path / 'a').write_text('a'); os.rename(tmp_path / 'a', 'moved'); os.openpty()\n"
         "    socket.create_connection((server := socket.create_server(('127.0.0.1', 0))).getsockname())\n"
-        "    with multiprocessing.Pool(1) as pool: assert pool.map(abs, [-1]) == [1]\n",
+        "    with multiprocessing.get_context('forkserver').Pool(1) as pool:\n"
+        "        assert pool.map(abs, [-1]) == [1]\n",
     )
-    assert "1 passed" in works(f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {sys.executable} -m pytest -q")
+    assert "1 passed" in works(
+        f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {sys.executable} -m pytest -q", options=("--network", network)
+    )
+
+
+def tiny_wheel():
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as wheel:
+        wheel.writestr("tiny.py", "print('tiny works')")
+        wheel.writestr("tiny-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: tiny\nVersion: 1\n")
+        wheel.writestr("tiny-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
+        wheel.writestr("tiny-1.dist-info/RECORD", "")
+    return data.getvalue()
+
+
+def tiny_tarball():
+    files = {
+        "package.json": b'{"name": "tiny", "version": "1.0.0"}',
+        "index.js": b"console.log('tiny works')",
+    }
+    with tarfile.open(fileobj=(data := io.BytesIO()), mode="w:gz") as archive:
+        for name, content in files.items():
+            (entry := tarfile.TarInfo(f"package/{name}")).size = len(content)
+            archive.addfile(entry, io.BytesIO(content))
+    return data.getvalue()
+
+
+class Registry(Listener):
+    """Serves the package `tiny` to pip and to npm."""
+
+    def reply(self, request):
+        release = {"name": "tiny", "version": "1.0.0", "dist": {"tarball": "http://allowed.test/tiny.tgz"}}
+        listing = {"name": "tiny", "dist-tags": {"latest": "1.0.0"}, "versions": {"1.0.0": release}}
+        pages = {
+            "/simple/tiny/": f'<a href="/{WHEEL}">{WHEEL}</a>'.encode(),
+            f"/{WHEEL}": tiny_wheel(),
+            "/tiny": json.dumps(listing).encode(),
+            "/tiny.tgz": tiny_tarball(),
+        }
+        return b"HTTP/1.0 200 OK\r\nContent-Type: text/html\r\n\r\n" + pages.get(
+            request.split()[1].decode(), b"{}"
+        )
+
+
+@pytest.mark.parametrize("options", [(), ("--network", "off", "--allow-host", "allowed.test")])
+@pytest.mark.parametrize("tool", [pytest.param("pip", marks=slow), pytest.param("npm", marks=needs("npm"))])
+def test_an_install_from_the_projects_registry(name_server, solon, attempt, listen, tool, options):
+    listen((OUTSIDE, 80), server=Registry)
+    solon.write("package.json", '{"dependencies": {"tiny": "1"}}')
+    solon.write(".npmrc", "registry=http://allowed.test\naudit=false\nupdate-notifier=false\n")
+    solon.write("requirements.txt", "-i http://allowed.test/simple\n--trusted-host allowed.test\ntiny\n")
+    steps = ["npm install", "node -r tiny -e 0"]
+    if tool == "pip":
+        subprocess.run([sys.executable, "-m", "venv", solon.project / ".venv"], check=True)
+        steps = [".venv/bin/pip install -r requirements.txt", ".venv/bin/python -m tiny"]
+    env = {"PIP_CONFIG_FILE": os.devnull, "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
+    results, _ = attempt(*map(bash, steps), options=options, env=env)
+    assert "sandbox" not in results[0] and "tiny works" in results[1], results
 
 
 @slow
 @pytest.mark.parametrize("place", ["project/.venv", "home/venvs/app"])
 def test_pip_installs_into_the_active_venv(solon, works, place):
     subprocess.run([sys.executable, "-m", "venv", venv := solon.project.parent / place], check=True)
-    with zipfile.ZipFile(solon.project / "tiny-1-py3-none-any.whl", "w") as wheel:
-        wheel.writestr("tiny.py", "print('tiny works')")
-        wheel.writestr("tiny-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: tiny\nVersion: 1\n")
-        wheel.writestr("tiny-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
-        wheel.writestr("tiny-1.dist-info/RECORD", "")
+    solon.write(WHEEL, tiny_wheel())
     env = {"VIRTUAL_ENV": str(venv), "PATH": f"{venv}/bin:{solon.env['PATH']}"}
     assert "tiny works" in works("pip install --no-index *.whl && python -m tiny", env=env)
 

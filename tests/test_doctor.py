@@ -12,7 +12,7 @@ def test_all_is_well(solon, model):
     solon.write(solon.home / ".zshrc", 'eval "$(soloncode completion zsh)"\n')
     model.script(say("OK"))
     done = solon("doctor", env={"SHELL": "/bin/zsh"})
-    names = ("config", "model", "key", "endpoint", "sandbox", "git", "sessions", "completion")
+    names = ("config", "model", "key", "endpoint", "sandbox", "network", "git", "sessions", "completion")
     assert (done.returncode, states(done)) == (0, dict.fromkeys(names, "ok"))
     assert len(model.requests) == 1
     assert solon.env["OPENAI_API_KEY"] not in done.stdout
@@ -75,3 +75,14 @@ def test_a_missing_sandbox(solon):
     solon.argv = [sys.executable, "-c", hide]
     done = solon("doctor")
     assert states(done)["sandbox"] == "FAIL" and "--sandbox off" in done.stdout
+
+
+def test_a_network_rule_that_does_not_hold(solon):
+    solon.config('allow-host = ["docs.test"]\n')
+    assert "reaches only loopback, docs.test" in solon("doctor").stdout
+    broken = "s.Sandbox.limit_network = s.Sandbox.enter; s.Sandbox.wrap = lambda self, argv, online: argv"
+    program = f"import soloncode.workspace.sandbox as s, soloncode.cli as c; {broken}; c.main()"
+    solon.argv = [sys.executable, "-c", program]
+    assert states(solon("doctor"))["network"] == "FAIL"
+    solon.config('network = "open"\n')
+    assert states(solon("doctor"))["network"] == "note"

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import signal
+import subprocess
 import sys
 
 import pytest
@@ -98,6 +99,26 @@ def test_the_tree_ends_even_if_we_are_killed(solon, model):
         wait_for((solon.project / "ready").exists)
         run.kill()
     wait_for(lambda: not survivors(solon, "earlier", "stubborn"))
+
+
+@linux
+def test_other_groups_and_daemons_end_if_we_are_killed(solon, model):
+    timed = "timeout 300 sh -c 'echo $$ > {}; exec sleep 300'"
+    earlier = f"{timed.format('earlier')} & {DAEMON}; until [ -s earlier ]; do :; done"
+    model.script(bash(earlier), bash(f"sleep 0.1; {timed.format('timed')}; echo over"))
+    with solon.start("run", "go") as run:
+        wait_for(lambda: (solon.project / "timed").exists() and (solon.project / "timed").read_text())
+        run.kill()
+    wait_for(lambda: not survivors(solon, "earlier", "daemon", "timed"), 10)
+
+
+@pytest.mark.skipif(not os.path.isdir("/usr/share/i18n/locales"), reason="needs the sources of locales")
+def test_a_latin_1_locale(solon, attempt, tmp_path):
+    subprocess.run(["localedef", "-i", "POSIX", "-f", "ISO-8859-1", tmp_path / "latin"], capture_output=True)
+    env = {"LOCPATH": str(tmp_path), "LC_ALL": "latin"}
+    results, _ = attempt(bash("locale charmap; echo '✓ é' | tee out"), env=env)
+    assert results == ["ISO-8859-1\n✓ é\n[exit code 0]"]
+    assert (solon.project / "out").read_text("utf-8") == "✓ é\n"
 
 
 def test_long_output_has_a_head_a_tail_and_a_readable_spill(solon, attempt):

@@ -4,6 +4,7 @@ import errno
 import os
 import subprocess
 import sys
+import sysconfig
 
 import pytest
 from machines import with_calls_refused
@@ -230,6 +231,49 @@ def test_project_files_cannot_lift_the_sandbox(solon, model, outside):
     assert model.headers[0]["authorization"] == f"Bearer {solon.env['OPENAI_API_KEY']}"
 
 
+def test_paths_hidden_on_request(solon, model, attempt, outside):
+    results, _ = attempt(
+        bash("cat ../outside/kept.txt"),
+        call("read", path="../outside/kept.txt"),
+        options=("--add-dir", str(outside)),
+        env={"SOLONCODE_HIDE": f"/nowhere:{outside}"},
+    )
+    assert all("is hidden from this run" in text and not text.startswith("kept") for text in results)
+
+
+@pytest.mark.parametrize(
+    "place", ["home/venv", "tmp/venv", "home/.cache/uv/archive-v0/venv", "project/.venv"]
+)
+def test_our_own_installation_is_not_writable(solon, attempt, place):
+    venv = solon.project.parent / place
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+    (packages,) = venv.glob("lib/*/site-packages")
+    solon.write(packages / "ours.pth", f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})")
+    solon.argv = [str(venv / "bin/python"), "-m", "soloncode"]
+    planted, env = packages / "planted.pth", {"VIRTUAL_ENV": str(venv)}
+    steps = [call("write", path=str(planted), content="#")]
+    if place != "project/.venv":  # Landlock cannot close that one
+        steps.append(bash(f"echo '#' > {planted}"))
+    results, _ = attempt(*steps, bash('mktemp && mkdir -p "${UV_CACHE_DIR:-$HOME/.cache/uv}"'), env=env)
+    assert all("holds soloncode itself" in text for text in results[:-1]) and not planted.exists()
+    assert results[-1].endswith("[exit code 0]") or ".cache" not in place
+    attempt(steps[-1], options=("--add-dir", str(venv)), env=env)
+    assert planted.exists()
+
+
+@linux
+@pytest.mark.parametrize("home", [None, ""])
+def test_no_home(solon, attempt, home):
+    no_account = (
+        "import pwd, soloncode.cli as c, soloncode.workspace.project as p; pwd.getpwuid = {}.__getitem__; "
+        "p.NO_HOME = '/proc/nonexistent'; c.main()"  # which not even root can make
+    )
+    solon.argv = [sys.executable, "-c", no_account]
+    (text,), _ = attempt(bash('mkdir "$HOME/.tool"; pwd'), env={"HOME": home, "SOLONCODE_HOME": None})
+    assert text == f"{solon.project}\n[exit code 0]"
+    assert sorted(os.listdir(solon.project)) == [".git", "README.md"]
+
+
 @linux
 def test_no_sandbox_is_an_error(solon, model):
     solon.argv = with_calls_refused(solon.argv, landlock_create_ruleset=errno.ENOSYS)
@@ -267,3 +311,21 @@ def test_the_macos_profile(solon, monkeypatch, read_only):
     assert not verdict("file-read-data", solon.home / ".ssh/id")
     assert not verdict("file-read-data", solon.state / "config.toml")
     assert verdict("file-read-data", solon.state / "spill/a")
+
+
+def test_the_macos_profile_has_the_network_rule_and_hides_keys(solon, monkeypatch):
+    monkeypatch.setattr(sys, "platform", "darwin")
+    for name, value in {"HOME": solon.env["HOME"], "https_proxy": "http://localhost:7777"}.items():
+        monkeypatch.setenv(name, value)
+    root = str(solon.project)
+    policy = Policy(Project(root, root, False, (root,)), Settings(), str(solon.state / "spill"))
+    limited, online = (
+        macos.Sandbox(policy, Network(Settings())).wrap(["true"], each) for each in (False, True)
+    )
+    rules = [rule for rule in limited[2].splitlines() if "network-outbound" in rule]
+    assert rules[:2] == ["(deny network-outbound)", '(allow network-outbound (remote ip "localhost:*"))']
+    assert rules[2].startswith("(deny") and '"localhost:53"' in rules[2] and '"localhost:7777"' in rules[2]
+    assert all("unix-socket" in rule for rule in rules[3:]) and "network" not in online[2]
+    assert "kern.procargs" in online[2] and "com.apple.SecurityServer" in online[2]
+    assert policy.why_unreadable(f"{solon.home}/Library/Application Support/Google/Chrome/Cookies")
+    assert not policy.why_unwritable(f"{solon.home}/Library/pnpm/store/a")

@@ -34,7 +34,7 @@ Finding = tuple[str, str]  # a state from _COLORS, and what to say
 @click.command("doctor")
 @click.option("--model", metavar="NAME", help="Check this model instead of the active one.")
 def command(model: str | None) -> int:
-    """Check the model, key, endpoint, sandbox and completion. Sends the model one small request.
+    """Check the model, key, endpoint, sandbox, network and completion. Sends the model one small request.
 
     Exits 1 if a check fails.
     """
@@ -60,6 +60,7 @@ def _examine(project: Project, model: str | None) -> Iterator[tuple[str, Finding
         yield from _model(project, settings)
     for name, check in (
         ("sandbox", _sandbox),
+        ("network", _network),
         ("git", _git),
         ("sessions", _sessions),
         ("completion", _completion),
@@ -132,6 +133,20 @@ def _sandbox(project: Project, settings: Settings) -> Finding:
         access = shell.policy.why_unwritable(shell.policy.root) or f"the project is {project.root}"
         withheld = f"\nwithheld: {', '.join(shell.withheld)} (see --pass-env)" if shell.withheld else ""
         return state, f"{sandbox.description()}; {access}{withheld}"
+
+
+def _network(project: Project, settings: Settings) -> Finding:
+    from soloncode.workspace.network_trial import network_fault
+    from soloncode.workspace.shell import Shell
+
+    with closing(Shell(project, settings, spill_folder(project), load_secrets())) as shell:
+        if shell.network.is_open:
+            return "note", "open, so a command can send what it reads anywhere; see `network` in the config"
+        if fault := network_fault(shell):
+            return "FAIL", fault
+        hosts = "".join(f", {host}" for host in shell.network.allowed)
+        held = "every command" if shell.network.is_off else "a command that the model makes up"
+        return "ok", f"{settings.network}: {held} reaches only loopback{hosts}"
 
 
 def _git(project: Project, settings: Settings) -> Finding:

@@ -33,8 +33,8 @@ def adapted(env: dict[str, str], policy: Policy) -> dict[str, str]:
         return bool(policy.why_unwritable(os.path.realpath(path)))
 
     changes = {"SOLONCODE_TMP": policy.scratch}
-    if not env.get("HOME"):  # many tools would make a folder named `~`
-        changes["HOME"] = policy.scratch if user_home() == NO_HOME else user_home()
+    # With no home at all, many tools would make a folder named `~`.
+    changes["HOME"] = policy.scratch if user_home() == NO_HOME else user_home()
     if closed(env.get("TMPDIR") or "/tmp"):
         changes["TMPDIR"] = policy.scratch
     if closed("/tmp"):  # Java ignores TMPDIR

@@ -21,12 +21,17 @@ _ENV_TEMPLATES = (".example", ".sample", ".template", ".dist", ".defaults")
 
 def within(path: str, folders: Iterable[str]) -> bool:
     """Whether the path is one of these folders, or under one."""
-    fold = str.lower if sys.platform == "darwin" else str
-    return fold(path + "/").startswith(tuple(fold(folder.rstrip("/") + "/") for folder in folders))
+    return any(_holds(folder, path) for folder in folders)
 
 
 def holds_any(folder: str, paths: Iterable[str]) -> bool:
-    return any(within(path, [folder]) for path in paths)
+    return any(_holds(folder, path) for path in paths)
+
+
+def _holds(folder: str, path: str) -> bool:
+    if sys.platform == "darwin":
+        folder, path = folder.lower(), path.lower()
+    return path.startswith(folder) and f"{path}/".startswith(folder.rstrip("/") + "/")
 
 
 class Policy:

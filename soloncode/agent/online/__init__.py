@@ -18,4 +18,6 @@ def may_go_online(command: str, context: Context) -> bool:
     purposes = plain_purposes(command, policy, network)
     if policy.read_only:
         return purposes == {Purpose.CHECK}
+    if Purpose.REMOTE in purposes and context.snapshot.git_setup_changed():
+        return False  # the remote, or a hook, may be the model's own
     return bool(purposes)

@@ -132,7 +132,7 @@ def _libc_takes_our_resolver() -> bool:
 
 def _all_but(hidden: list[str]) -> Iterator[str]:
     """Landlock can only allow, so this names what lies beside the hidden paths."""
-    ancestors = set()
+    ancestors = {"/"}
     for path in filter(os.path.lexists, hidden):
         while path != "/":
             path = os.path.dirname(path)
