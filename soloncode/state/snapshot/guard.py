@@ -51,6 +51,7 @@ class Guard:
     def put_back(self, listing: Listing, events: Events, whose: str = "the run") -> bool:
         """The repositories that the run made count too. False if all was as before."""
         places = self._with_new_repositories(listing)
+        places.delete_bytecode(since=self._folder.time)
         if (now := places.read()) == self._before.files:
             return False
         from soloncode.state.snapshot.put_back import PutBack

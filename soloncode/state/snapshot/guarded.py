@@ -53,6 +53,15 @@ class Places(NamedTuple):
                 held[path] = Held(stamp.mode, file_state.content(path, stamp))
         return held
 
+    def delete_bytecode(self, since: float) -> None:
+        """Python would run it in place of the source, and makes it again."""
+        for package in filter(os.path.isdir, self._start_up_files()):
+            for folder, _, names in os.walk(package):
+                for path in (f"{folder}/{name}" for name in names if name.endswith(".pyc")):
+                    with suppress(OSError):
+                        if os.lstat(path).st_ctime >= since:
+                            os.unlink(path)
+
     def _start_up_files(self) -> Iterator[str]:
         for folder in self.installations:
             from glob import escape, glob

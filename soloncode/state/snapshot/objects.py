@@ -5,6 +5,7 @@ folders carries the modification time of the original, so a later run links only
 """
 
 import os
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
@@ -61,10 +62,12 @@ class ObjectStore:
         self._store = f"{project_folder(project)}/objects"
         self._copies_left = _FEW
 
-    def update(self, git_folders: Iterable[str], is_alone: bool) -> None:
+    def update(self, git_folders: Iterable[str], is_alone: bool, stopped: threading.Event) -> None:
         """What git has dropped is dropped here too, unless another run may yet need it."""
         for git_folder in git_folders:
             for folder in _object_folders(os.path.join(self._root, git_folder)):
+                if stopped.is_set():
+                    return
                 name = folder.path.removeprefix(self._root + "/")
                 try:
                     self.times[name] = folder.stat().st_mtime_ns

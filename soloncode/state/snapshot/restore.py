@@ -144,7 +144,9 @@ class Restoration:
             if data is None:
                 data = earlier_content(folder, name, before, self._changes.repositories)
             with replace.setting_aside(folder, name):
-                replace.write(path, before.stamp, io.BytesIO(data))
+                # Git tells by the index's time which of its entries it may trust.
+                is_gits = name in self._changes.git_files
+                replace.write(path, before.stamp, io.BytesIO(data), keeps_time=is_gits)
 
     def _fetch(self, files: Files) -> dict[str, bytes]:
         """Most of the files that come from the project's own git, in one call. The rest come one by one."""

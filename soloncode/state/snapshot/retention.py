@@ -62,13 +62,10 @@ def _size(folder: str) -> int:
 
 
 def _snapshots(project_state: str) -> list[str]:
-    """Those of runs that are over, the latest first."""
-    top, running = f"{project_state}/snapshots", names_in(f"{project_state}/running")
-    found = [(name, session) for session in names_in(top) for name in names_in(f"{top}/{session}")]
-    over = [
-        (name, session) for name, session in found if name.isdecimal() and f"{name}-{session}" not in running
-    ]
-    return [f"{top}/{session}/{name}" for name, session in sorted(over, reverse=True)]
+    """The latest first."""
+    top = f"{project_state}/snapshots"
+    found = [f"{top}/{session}/{name}" for session in names_in(top) for name in names_in(f"{top}/{session}")]
+    return sorted(filter(os.path.isdir, found), key=os.path.basename, reverse=True)
 
 
 def _delete(folder: str) -> None:
@@ -80,6 +77,8 @@ def _delete(folder: str) -> None:
 def _sweep_by_size(project_state: str) -> None:
     total = 0
     for number, folder in enumerate(_snapshots(project_state)):
+        if not os.path.exists(f"{folder}/changes.json"):  # its run is under way
+            continue
         total += _size(folder)
         if total > MOST_BYTES and number >= _ALWAYS_KEPT:
             _delete(folder)

@@ -66,7 +66,7 @@ class Taker:
         }
         homes = {each: self._git_home(each) for each in listing.repositories}
         objects = ObjectStore(folder.project)
-        objects.update({home[-1] for home in homes.values() if home} | {*listing.git_folders}, is_alone)
+        objects.update(listing.git_folders, is_alone, self._stopped)
         saved: Files = {}
         try:
             with open(f"{folder.path}/bundle", "wb", opener=open_privately) as bundle:
