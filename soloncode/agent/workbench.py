@@ -38,6 +38,7 @@ def result_event(call_id: str, name: str, output: Output) -> ToolResult:
         diff=output.diff,
         spill=output.spill,
         image=output.image,
+        diff_stat=output.diff_stat,
     )
 
 

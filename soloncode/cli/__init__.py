@@ -4,7 +4,7 @@
 def main() -> None:
     import gc
 
-    gc.set_threshold(100_000)  # imports make many objects and no garbage
+    gc.set_threshold(500_000)  # imports make many objects and no garbage
     from soloncode.cli.boundary import guard_process, leave, report
 
     try:
