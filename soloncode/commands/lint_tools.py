@@ -5,27 +5,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from fnmatch import filter as matching
 
-from soloncode.agent.permissions import parse
+from soloncode.agent.tool_rules import parse
 from soloncode.commands.file import CommandFile
 from soloncode.config import user_config
 from soloncode.errors import UsageError
 
-# Ours, and other programs' names for what ours do. A list of things to do needs no tool.
-_COVERED = (
-    *("bash", "read", "edit", "write", "search", "task", "fetch", "finish"),
-    *(
-        "multiedit",
-        "grep",
-        "glob",
-        "ls",
-        "agent",
-        "skill",
-        "slashcommand",
-        "webfetch",
-        "todowrite",
-        "todoread",
-    ),
-)
+_OURS = ("bash", "read", "edit", "write", "search", "task", "skill", "fetch", "finish")
+_NOT_MISSED = ("glob", "ls", "todowrite", "todoread")  # search finds files, and a plan needs no tool
 _NAMED_IN_TEXT = (
     r"\b(?:WebSearch|AskUserQuestion|NotebookEdit|E(?:nter|xit)PlanMode|BashOutput|KillShell"
     r"|google_web_search|Workflow(?=\**`?\** tool\b)|mcp__[\w-]+?__[\w-]+)\b"
@@ -56,6 +42,6 @@ def _lack(tool: str) -> str | None:
         if matching(map(str.lower, user_config().get("mcp_servers", ())), server.lower()):
             return None
         return f"the MCP server {server}, which your config lacks; give it with --mcp-config"
-    if matching(_COVERED, tool.lower()):
+    if matching((*_OURS, *_NOT_MISSED), tool.lower()):
         return None
     return f"the tool {tool}, which soloncode lacks"
