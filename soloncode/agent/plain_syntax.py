@@ -29,7 +29,7 @@ _ONE_LINE = ("command", "file_redirect", "herestring_redirect", "redirected_stat
 _HEREDOC_OPENING = rb"""<<(-?) *(['"]?)(\w+)\2((?: [^\n\\'"`$(#<]*)?)\n"""
 
 # Text in which quotes and brackets come in pairs, each within a line.
-_PAIRED = r"""(?:(?!\$[{\[])[^()'"`\\]|\([^()'"`\\\n#$]*\)|(['"`])[^()'"`\\\n#$]*\1)*+"""
+_PAIRED = r"""(?:(?!\$[{\['"])[^()'"`\\]|\([^()'"`\\\n#$]*\)|(['"`])[^()'"`\\\n#$]*\1)*+"""
 
 
 def text_of(node: Node) -> str:

@@ -9,11 +9,14 @@ from soloncode.workspace.secrets import Secrets
 _COMPARED = 200  # characters of a line
 _LINES_COMPARED = 20_000
 _SHOWN = 2000  # characters
+_SEARCHED = 4 << 20  # characters; looking through more would take seconds
 
 
 def explain(text: str, old: str, secrets: Secrets) -> str:
     if secrets.marked(old):
         return "A [masked:...] marker stands for a secret, and is not in the file. Edit around it."
+    if len(text) > _SEARCHED:
+        return "Find the place with a search, and read it again."
     lines = secrets.mask(text).replace("\r\n", "\n").split("\n")
     wanted = old.replace("\r\n", "\n").strip("\n").split("\n")
     missed = next((index for index, line in enumerate(wanted) if line not in text), 0)
