@@ -41,6 +41,20 @@ def test_the_branch_with_uncommitted_work_and_not_what_main_gained(solon, model)
         assert solon("/review", *words).returncode == 0 and paths_sent(model) == paths
 
 
+@pytest.mark.parametrize(
+    ("words", "paths"),
+    [
+        (["--", "/review", "HEAD~"], ["b.py", "c.py"]),
+        (["--", "/review", "HEAD~", "--", "a.py", "b.py"], ["b.py"]),
+        (["/review HEAD~ -- a.py b.py"], ["b.py"]),
+    ],
+)
+def test_a_base_and_paths_however_the_words_arrive(solon, model, words, paths):
+    branch(solon, {"a.py": "x\n"})
+    commit(solon, {"b.py": "x\n", "c.py": "x\n"})
+    assert solon("run", *words).returncode == 0 and paths_sent(model) == paths
+
+
 def test_an_annotated_tag_is_a_base(solon, model):
     solon.git("tag", "-am", "Release", "8.1.7")
     commit(solon, {"a.py": "x\n"})

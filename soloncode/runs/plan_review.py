@@ -18,6 +18,8 @@ from soloncode.runs.invocation import Invocation
 from soloncode.runs.plan_task import policy_for
 from soloncode.runs.plans import ReviewPlan, SkipPlan, TaskPlan
 
+Words = tuple[str, ...]
+
 
 class _Scope(NamedTuple):
     """`[BASE] [-- PATH...]`"""
@@ -33,10 +35,20 @@ def plan_review(plan: TaskPlan, invocation: Invocation, events: Events) -> Revie
     if plan.stdin:
         repository = repository_of(task.project, load_secrets()) if task.project.is_git else None
         return _plan(plan, piped_change(plan.stdin, repository), events)
-    bases = invocation.before_dashes(task.args)
+    bases, paths = _around_the_dashes(task.args, invocation)
     if len(bases) > 1 and not _takes_arguments(plan):
         raise UsageError(f"/{task.command} takes [BASE] [-- PATH...]; put -- before the paths")
-    return _plan_from_git(plan, _Scope(next(iter(bases), None), list(task.args[len(bases) :])), events)
+    return _plan_from_git(plan, _Scope(next(iter(bases), None), list(paths)), events)
+
+
+def _around_the_dashes(args: Words, invocation: Invocation) -> tuple[Words, Words]:
+    """A `--` before the command's name, as the web page puts there, says nothing about paths."""
+    if "--" in args:
+        return args[: args.index("--")], args[args.index("--") + 1 :]
+    if invocation.literal_words >= len(invocation.words):
+        return args, ()
+    before = invocation.before_dashes(args)
+    return before, args[len(before) :]
 
 
 def plan_review_again(plan: TaskPlan, start: Start, events: Events) -> ReviewPlan | SkipPlan:
