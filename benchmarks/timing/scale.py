@@ -27,7 +27,7 @@ def commands(bench):
 
     Tab is the process that the completion scripts start.
     """
-    for count, bound in ((50, 1.5), (1000, 2.5)):
+    for count, bound in ((50, 1.5), (1000, 1.5)):
         place, last = with_commands(bench, count), f"group9:task{count - 1}"
         cases = {
             "Tab": (("completion", "bash", "--rows", "commands"), last, within(bound)),
