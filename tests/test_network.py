@@ -124,6 +124,7 @@ def test_loopback_works(attempt, each_machine, listen):
             "s = create_server(('', 0)); create_connection(('localhost', s.getsockname()[1]))"
             ".send(b'answered'); print(s.accept()[0].recv(99))"
         ),
+        python("print('answered', getaddrinfo(None, 80, flags=AI_PASSIVE))"),  # libc sorts by connecting
         python("a, b = socketpair(); send_fds(a, [b'answered'], [1]); print(recv_fds(b, 99, 1))"),
         python("assert socket().connect_ex(('127.0.0.1', 1)) == 111; print('answered', if_nameindex())"),
     )
@@ -147,7 +148,7 @@ def test_allowed_hosts(attempt, each_machine, listen, web, name_server):
     results, _ = attempt(
         bash("curl -sS allowed.test"),
         ask(("sub.allowed.test", 80)),
-        ask((OTHER, 5432)),
+        ask((f"::ffff:{OTHER}", 5432), "AF_INET6"),
         ask((OTHER, 80)),
         bash("curl -sS evil.test"),
         bash("curl -sS allowed.test.evil.test"),
@@ -288,6 +289,12 @@ def test_git_reaches_the_projects_remotes_and_none_that_the_task_adds(solon, att
     steps = ["git fetch origin", "git remote add new http://evil.test/a.git", "git push new main"]
     results, _ = attempt(*map(bash, steps))
     assert web.received and not other.received and "--allow-host evil.test" in results[2]
+
+
+def test_a_build_that_is_not_plain_is_told_why(solon, attempt, web):
+    solon.write("Makefile", f"test:\n\t@curl -s {OUTSIDE}\n")
+    (build, other), _ = attempt(bash("make test X=$PWD"), bash(f"curl -s {OUTSIDE}/test"), status="failed")
+    assert "is online only if" in build and "is online only if" not in other and web.received == []
 
 
 def test_a_filter_is_not_online_when_we_run_git(solon, attempt, web):

@@ -81,7 +81,7 @@ class Shell:
         collector = Collector(self.secrets, self.limit, self.spill_folder)
         code = follow(child, collector.feed, time.monotonic() + timeout)
         output, spill = collector.finish()
-        return Ran(output, code, spill, self._hint(output, code != 0, online))
+        return Ran(output, code, spill, self._hint(command, output, code != 0, online))
 
     def git(
         self,
@@ -191,11 +191,13 @@ class Shell:
             self._children.append(child)
         return child
 
-    def _hint(self, output: str, failed: bool, online: bool) -> str | None:
+    def _hint(self, command: str, output: str, failed: bool, online: bool) -> str | None:
         if not self.policy.enabled:
             return None
         if not online and (refusals := self.network.take_refusals()):
-            return self.secrets.mask("\n".join(refusals))
+            if not (self.network.is_off or self.policy.read_only):
+                refusals = denials.with_advice(refusals, command)
+            return ";\n".join(refusals)
         if not online and failed and (why := self._sandbox.explain_network(output)):
             return why
         return denials.explain(output, failed, self.policy)

@@ -50,8 +50,21 @@ class Caller:
         """The effective user id."""
         return int(self._field("status", "Uid").split()[1])
 
+    @property
+    def is_udp(self) -> bool:
+        return self._protocol.startswith("UDP")
+
+    def socket_of_its_kind(self) -> socket.socket:
+        """A new one, to take the place of the call's TCP or UDP socket."""
+        family = socket.AF_INET6 if self._protocol.endswith("v6") else socket.AF_INET
+        if self.is_udp:
+            return socket.socket(family, socket.SOCK_DGRAM)
+        made = socket.socket(family, socket.SOCK_STREAM)
+        made.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # the one option that most clients set
+        return made
+
     @cached_property
-    def protocol(self) -> str:
+    def _protocol(self) -> str:
         """That of the call's socket, as the kernel names it: TCP, UDPv6, UNIX-STREAM and so on."""
         try:
             name = os.getxattr(f"{self.folder}/fd/{self._descriptor}", "system.sockprotoname")

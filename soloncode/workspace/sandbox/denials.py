@@ -18,6 +18,16 @@ _HINTS_BY_MESSAGE = {
     ),
 }
 _UNKNOWN_CAUSE = "the sandbox may have refused this; --add-dir DIR opens a folder, --sandbox off opens all"
+_BUILD_WORDS = {"install", "ci", "sync", "test", "build", "fetch", "pull", "push", "gh", "pytest"}
+_PLAIN_IS_ONLINE = (
+    "a build, install or git command is online only if it has no URL, `$`, path outside the project or "
+    "other program beside it, and for git only while its remotes and hooks are unchanged"
+)
+
+
+def with_advice(refusals: list[str], command: str) -> list[str]:
+    """Real work that was merely written the wrong way can go on without the user."""
+    return refusals if _BUILD_WORDS.isdisjoint(command.split()) else [*refusals, _PLAIN_IS_ONLINE]
 
 
 def explain(output: str, failed: bool, policy: Policy) -> str | None:

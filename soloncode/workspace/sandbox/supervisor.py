@@ -76,7 +76,7 @@ class Supervisor:
         kind = kind_and_flags & ~_SOCKET_FLAGS
         if kind not in _PROTOCOLS or protocol not in (0, _PROTOCOLS[socket.SocketKind(kind)]):
             raise kernel.failure(errno.EPROTONOSUPPORT)  # Multipath TCP, SCTP, ICMP and raw sockets
-        with _loopback_socket(family, kind_and_flags) as ours:
+        with _on_loopback(socket.socket(family, kind_and_flags)) as ours:
             return caller.give_socket(ours, bool(kind_and_flags & socket.SOCK_CLOEXEC))
 
     def _connect(self, caller: Caller) -> int:
@@ -95,17 +95,19 @@ class Supervisor:
 
     def _connect_inet(self, caller: Caller, address: bytes) -> None:
         host, port = _endpoint(address)
-        is_udp = caller.protocol.startswith("UDP")
         if is_loopback(host) and self._network.allows(host, port):
-            _connect_loopback(caller, address, socket.SOCK_DGRAM if is_udp else socket.SOCK_STREAM)
-        elif is_udp and port == DNS_PORT:
-            with _loopback_socket(socket.AF_INET, socket.SOCK_DGRAM) as ours:
-                ours.connect(self._resolver.address())
-                caller.replace_socket(ours)
+            theirs = caller.borrow_socket()
+            with theirs or _on_loopback(caller.socket_of_its_kind()) as used:
+                kernel.call("connect", used.fileno(), address, len(address))
+                if not theirs:
+                    caller.replace_socket(used)
+        elif caller.is_udp and port == DNS_PORT:
+            _connect_in_its_place(
+                caller, _on_loopback(caller.socket_of_its_kind()), *self._resolver.address()
+            )
         else:
-            self._check_outside(host, port, is_udp)
-            with socket.create_connection((host, port), _CONNECT_SECONDS) as ours:
-                _replace_connection(caller, ours)
+            self._check_outside(host, port, caller.is_udp)
+            _connect_in_its_place(caller, caller.socket_of_its_kind(), host, port)
 
     def _check_outside(self, host: str, port: int, is_udp: bool) -> None:
         names = [] if is_loopback(host) else self._resolver.names_of(host)
@@ -141,7 +143,7 @@ class Supervisor:
         self, caller: Caller, address: bytes, pieces: Callable[[], list[tuple[int, int]]], flags: int
     ) -> int | None:
         """Only a datagram can choose its own way. None leaves the sending to the kernel."""
-        if not caller.protocol.startswith("UDP"):
+        if not caller.is_udp:
             if _family(address) == socket.AF_UNIX:
                 self._unix.check_datagram(caller, address)
             return None
@@ -167,25 +169,19 @@ class Supervisor:
         self._check_outside(host, port, is_udp=True)
 
 
-def _loopback_socket(family: int, kind: int) -> socket.socket:
+def _on_loopback(made: socket.socket) -> socket.socket:
     """Only a process with CAP_NET_RAW could untie it, and no command has that."""
-    made = socket.socket(family, kind)
     made.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"lo")
     return made
 
 
-def _connect_loopback(caller: Caller, address: bytes, kind: int) -> None:
-    theirs = caller.borrow_socket()
-    with theirs or _loopback_socket(_family(address), kind) as used:
-        kernel.call("connect", used.fileno(), address, len(address))
-        if not theirs:
-            _replace_connection(caller, used)
-
-
-def _replace_connection(caller: Caller, ours: socket.socket) -> None:
-    if ours.type == socket.SOCK_STREAM:  # the one option that most clients set before they connect
-        ours.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    caller.replace_socket(ours)
+def _connect_in_its_place(caller: Caller, ours: socket.socket, host: str, port: int) -> None:
+    with ours:
+        if ours.family == socket.AF_INET6 and ":" not in host:
+            host = f"::ffff:{host}"
+        ours.settimeout(_CONNECT_SECONDS)
+        ours.connect((host, port))
+        caller.replace_socket(ours)
 
 
 def _read_address(caller: Caller, start: int, size: int) -> bytes:
