@@ -1,7 +1,6 @@
 """The bundled commands and the example project, on real repositories with a scripted model."""
 
 import shutil
-import time
 
 import pytest
 from harness import ROOT
@@ -28,49 +27,25 @@ def test_they_lint_clean(solon):
     assert done.returncode == 0 and ".md:" not in done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("name", ["review", "commit", "commit-msg", "explain", "ci:build", "ci:test", "fix"])
+@pytest.mark.parametrize("name", ["commit", "commit-msg", "explain", "ci:build", "ci:test", "fix"])
 def test_facts_are_gathered_without_errors_and_only_fix_can_edit(solon, model, name):
     model.respond = lambda _: finish(status="failed")
-    assert solon("run", "--verify-retries", "0", f"/{name}").returncode == 1
+    done = solon(f"/{name}")
+    assert done.returncode == 1 and "> inline" not in done.stderr  # each step is shown in words
     assert "exit code" not in prompt(model) and "!`" not in prompt(model) and "$" not in prompt(model)
     assert offered(model) & {"edit", "write"} == ({"edit", "write"} if name == "fix" else set())
-    solon("run", "--verify-retries", "0", f"/{name}")
+    solon(f"/{name}")
     assert model.requests[0] == model.requests[1]  # else --cache could never hit
 
 
-@pytest.mark.parametrize("name", ["/review", "/explain"])
-def test_readers_cannot_change_the_project(solon, model, name):
+def test_explain_cannot_change_the_project(solon, model):
     model.script(bash("echo x > README.md"), finish())
-    solon(name)
+    solon("/explain")
     assert len(model.requests) == 2 and solon.git("status", "--porcelain") == ""
 
 
-def test_review_shows_the_branch_and_not_what_main_gained_since(solon, model):
-    solon.git("branch", "topic")
-    stage(solon, "only on main\n")
-    solon.git("commit", "-qm", "Later")
-    solon.git("switch", "-q", "topic")
-    stage(solon, "committed line\n")
-    solon.git("commit", "-qm", "Topic")
-    solon.write("README.md", "unstaged line\n")
-    solon.write("new.py", "")
-    model.script(finish(), finish())
-    assert solon("/review").returncode == 0
-    assert all(text in prompt(model) for text in ("+committed line", "+unstaged line", "new.py"))
-    assert "only on main" not in prompt(model)
-    solon("/review", "HEAD")
-    assert "+unstaged line" in prompt(model) and "+committed line" not in prompt(model)
-
-
-@pytest.mark.parametrize("base", ["mian", "--output=leak"])
-def test_review_shows_gits_error_for_a_bad_base(solon, model, base):
-    model.script(finish(status="failed"))
-    solon("/review", base)
-    assert "[exit code 12" in prompt(model) and base in prompt(model)
-
-
-@pytest.mark.parametrize("name", ["/review", "/commit-msg"])
-def test_a_piped_diff_replaces_their_own(solon, model, name):
+def test_a_piped_diff_replaces_the_staged_one(solon, model):
+    name = "/commit-msg"
     stage(solon)
     model.script(finish(), finish())
     assert solon(name).returncode == 0
@@ -128,21 +103,7 @@ def test_the_example_cannot_pass_on_the_models_word(solon, model):
     assert len(model.requests) == 4
 
 
-@pytest.mark.parametrize(
-    "base", ["refs/remotes/origin/main", "refs/remotes/origin/master", "refs/heads/trunk", None]
-)
-def test_review_finds_its_base_in_a_ci_checkout_or_says_so(solon, model, base):
-    if base:
-        solon.git("update-ref", base, "HEAD")
-    solon.git("branch", "-m", "topic")
-    stage(solon)
-    solon.git("commit", "-qm", "Topic")
-    model.script(finish())
-    solon("/review")
-    assert ("+staged line" if base else "no main branch is here") in prompt(model)
-
-
-@pytest.mark.parametrize("name", ["/review", "/commit", "/commit-msg"])
+@pytest.mark.parametrize("name", ["/commit", "/commit-msg"])
 def test_a_subfolder_sees_the_whole_change(solon, model, name):
     solon.git("config", "diff.relative", "true")
     stage(solon)
@@ -156,5 +117,75 @@ def test_a_resumed_commit_is_still_checked(solon, model, command, code):
     stage(solon)
     model.script(error(400), bash(command), finish(), finish())
     assert solon("/commit").returncode == 3
-    time.sleep(1)  # git dates commits by the second
     assert solon("/resume").returncode == code
+
+
+SCRIPTS = '{"scripts": {"test": "x", "build": "x"}}'
+
+
+@pytest.mark.parametrize(
+    ("files", "test", "build"),
+    [
+        ({"pnpm-lock.yaml": "", "apps/web/package.json": SCRIPTS}, "pnpm test", "pnpm run build"),
+        ({"yarn.lock": "", "apps/package.json": SCRIPTS}, "cd .. && yarn test", "cd .. && yarn run build"),
+        ({"bun.lock": "", "apps/web/package.json": SCRIPTS}, "bun run test", "bun run build"),
+        ({"uv.lock": "", "apps/web/pyproject.toml": "[build-system]"}, "uv run pytest -q", "uv build"),
+        ({"justfile": "test *args:\nbuild:\n"}, "cd ../.. && just test", "cd ../.. && just build"),
+    ],
+)
+def test_the_command_is_found_from_a_subfolder_of_a_monorepo(solon, model, files, test, build):
+    for name, text in files.items():
+        solon.write(name, text)
+    model.respond = lambda _: finish(status="failed")
+    for name, command in (("/ci:test", test), ("/ci:build", build)):
+        solon(name, cwd=solon.write("apps/web/x", "").parent)
+        assert command in prompt(model).splitlines()
+
+
+def test_fix_shows_the_files_that_matter(solon, model):
+    for name in (*(f"assets/{n}.py" for n in range(60)), "z/deep/tax.py", "z/test_tax.py", "z/deep/cart.py"):
+        solon.write(name, "")
+    solon.git("add", ".")
+    solon.git("commit", "-qm", "Many")
+    solon.write("z/deep/cart.py", "edited")
+    model.script(finish(status="failed"))
+    solon("/fix", stdin='File "tax.py", line 3')
+    assert {"z/deep/tax.py", "z/test_tax.py", "z/deep/cart.py"} < set(prompt(model).splitlines())
+    assert "and 24 more, in assets/" in prompt(model)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "git commit --no-verify -m x",
+        "git commit -m x --no-veri",
+        "git commit -anm x",
+        "git commit --amen -m x",
+        "git commit -m x $(git log -1 --format=-n)",
+        "git add --force .env",
+    ],
+)
+def test_commit_refuses_what_it_could_not_take_back(solon, model, command):
+    stage(solon)
+    before = solon.git("log", "--stat")
+    model.script(bash(command), finish(status="failed"))
+    assert "denied" in solon("/commit").stderr and solon.git("log", "--stat") == before
+
+
+@pytest.mark.parametrize(("option", "code"), [("", 0), ("-a", 1)])
+def test_a_hook_may_change_the_commit_but_unstaged_work_may_not(solon, model, option, code):
+    hook = "#!/bin/sh\necho formatted >> notes.txt; echo made > made.txt; git add notes.txt made.txt\n"
+    solon.write(".git/hooks/pre-commit", hook).chmod(0o755)
+    stage(solon)
+    solon.write("README.md", "unstaged\n")
+    model.script(bash(f"git commit {option} -m Notes"), finish(), finish())
+    result = solon.json("/commit")
+    assert result["exit_code"] == code and "made.txt" in solon.git("show", "--stat")
+    assert ("README.md that were not staged" in str(result["error"])) == bool(code)
+
+
+def test_with_nothing_staged_commit_takes_what_the_model_adds(solon, model):
+    solon.write("new.txt", "a new line\n")
+    model.script(bash("git add new.txt && git commit -m New"), finish())
+    assert solon.json("/commit")["evidence"] == "a new commit exists"
+    assert "Nothing is staged" in prompt(model) and "+a new line" in prompt(model)

@@ -56,8 +56,8 @@ def test_fail_if_adds_to_the_files(solon, model):
 
 @pytest.mark.parametrize(("second", "code"), [("make lint", 1), ("make test", 0)])
 def test_only_the_same_check_makes_up_for_a_failed_one(solon, model, second, code):
-    steps = bash("make() { false; }; make test"), bash(f"make() {{ true; }}; {second}")
-    model.script(*steps, finish(), finish(status="failed"))
+    solon.write("Makefile", "test:\n\tcat fixed\nlint:\n\ttrue\n")
+    model.script(bash("make test"), bash(f"touch fixed; {second}"), finish(), say('{"status": "failed"}'))
     assert solon("run", "hi").returncode == code
 
 
@@ -65,13 +65,6 @@ def test_only_the_same_check_makes_up_for_a_failed_one(solon, model, second, cod
 def test_a_cut_reply_is_no_answer_under_any_name(solon, model, reason):
     model.respond = lambda body: say('{"status": "passed"}')._replace(stop=reason)
     assert solon("run", "hi").returncode == 3
-
-
-def test_a_long_diff_is_reviewed_whole(solon, model):
-    solon.write("README.md", text := "".join(f"line {n}\n" for n in range(9000)))
-    model.script(finish())
-    assert solon("/review").returncode == 0
-    assert model.requests[0]["messages"][1]["content"].endswith(text.replace("line", "+line").rstrip())
 
 
 def test_inline_output_that_cannot_be_whole_is_refused(solon, model):

@@ -54,17 +54,18 @@ def test_the_verdict_request_is_shown_what_really_ran(solon, model):
 
 
 @pytest.mark.parametrize(("second", "code"), [("failed", 1), ("passed", 0)])
-def test_a_pass_after_a_failed_check_is_questioned_once(solon, model, second, code):
+def test_a_pass_after_a_failed_check_gets_a_second_opinion(solon, model, second, code):
     model.script(bash("cd . && python -m unittest absent"), bash("ls"), finish(), finish(status=second))
     assert solon("run", "hi").returncode == code
     assert "unittest absent" in last_message(model)
 
 
 @pytest.mark.parametrize("output", ["# tests 0", "Ran 0 tests in 0.000s", "[INFO] No tests to run."])
-def test_a_pass_after_a_check_that_ran_no_tests_is_questioned(solon, model, output):
-    model.script(bash(f"make() {{ echo '{output}'; }}; make test"), finish(), finish(status="failed"))
+def test_a_pass_after_a_check_that_ran_no_tests_is_in_doubt(solon, model, output):
+    solon.write("test.sh", f"echo '{output}'")
+    model.script(bash("sh test.sh"), finish(), finish(status="failed"))
     assert solon("run", "hi").returncode == 1
-    assert "ran no tests" in last_message(model)
+    assert "found no tests" in last_message(model)
 
 
 def test_finish_beside_other_calls_is_ignored(solon, model):
@@ -83,7 +84,7 @@ def test_finish_beside_other_calls_is_ignored(solon, model):
         broken_call("bash", '{"command": "touch ran", "x": ' + "[" * 600 + "]" * 600 + "}"),
         call("shell", command="touch ran"),
         call("bash", cmd="touch ran"),
-        call("bash", command=["touch", "ran"]),
+        call("bash", command={"touch": "ran"}),
         bash("touch ran\0"),
     ],
 )

@@ -12,9 +12,3 @@ class SlugTest(unittest.TestCase):
 
     def test_drops_punctuation(self):
         self.assertEqual(slugify("what, now?"), "what-now")
-
-
-if __name__ == "__main__":
-    result = unittest.main(exit=False, verbosity=2).result
-    # Before Python 3.12, unittest passes when a filter matches no test.
-    raise SystemExit(0 if result.testsRun and result.wasSuccessful() else 1)

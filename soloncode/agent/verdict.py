@@ -1,123 +1,151 @@
-"""Decides whether a task passed. The model's word is needed, and is not always enough."""
+"""Decides whether a task passed. The model's word is needed, and the record must bear it out."""
 
 import json
-import re
+from typing import TYPE_CHECKING
 
-from soloncode.agent.claim import STATUS, Claim, Objection, status_in
+from soloncode.agent.claim import Claim, Objection
 from soloncode.agent.context import Context
-from soloncode.agent.conversation import Conversation, clip
+from soloncode.agent.conversation import Conversation
+from soloncode.agent.evidence.named import named_checks
+from soloncode.agent.evidence.opinion import second_opinion, status_of_answer
 from soloncode.agent.evidence.record import Evidence
-from soloncode.agent.history import arguments
-from soloncode.agent.own_shell import run_own
-from soloncode.agent.prompt import FAILED_MEANS, fail_rule
-from soloncode.agent.schema import Schema, parse_json
+from soloncode.agent.schema import Schema
 from soloncode.errors import ProviderError
 from soloncode.result import Outcome
 from soloncode.text import block, one_line
 
-_VERDICT = {
-    "type": "object",
-    "properties": {"status": STATUS},
-    "required": ["status"],
-    "additionalProperties": False,
-}
+if TYPE_CHECKING:
+    from soloncode.agent.evidence.verify import Verified
+    from soloncode.agent.evidence.weighing import Weighing
+
 _REPAIRS = 2
-# A command that runs tests, a build or a linter, as opposed to a `grep` that found nothing.
-_CHECK = (
-    r"(?:^|[;&|(\n])\s*"
-    r"(?:\w+=\S*\s+|(?:time|npx|timeout \S+|\w+ run|\S*python[\d.]* -m|bundle exec)\s+)*(?:\S*/)?"
-    r"(pytest|unittest|tox|nox|mypy|ruff|jest|vitest|mocha|tsc|eslint|node --test"
-    r"|ctest|rspec|phpunit|(?:make|mvnw?|gradlew?|rake)(?: [a-z]+)?"
-    r"|(?:npm|pnpm|yarn|bun|cargo|go|dotnet|swift|mix|deno)(?: run)? (?:test|build|lint|check|clippy|vet))"
-    r"(?![\w.-])"
+_MODELS_WORD = "the model's word: no check passed"
+_RUN_THE_CHECK = (
+    "Run the project's whole check now, with check set to true, and finish again. "
+    "If it cannot pass, finish with status failed."
 )
-# Several runners exit 0 when they find nothing to run.
-_NO_TESTS = r"(?im)^(?:\W{0,3}tests 0$|Ran 0 tests|[=\[\w\]]* ?no tests (?:ran|found|to run|were found))"
 
 
 class Verdict:
     def __init__(self, conversation: Conversation, context: Context, evidence: Evidence) -> None:
-        self._conversation, self._context, self._evidence = conversation, context, evidence
+        self._conversation = conversation
+        self._context = context
+        self._evidence = evidence
         self._settings = context.task.settings
         self._schema = None if context.task.schema is None else Schema(context.task.schema)
-        self._repairs, self._retries, self._questioned = _REPAIRS, self._settings.verify_retries, False
+        self._repairs = _REPAIRS
+        self._retries = self._settings.verify_retries
+        self._was_told = False
 
     def review(self, claim: Claim) -> Outcome | Objection:
-        verdict, withheld = self._review(claim), self._context.shell.withheld
-        if isinstance(verdict, str):
-            return Objection(verdict)
-        if not verdict.passed and self._evidence.did_work and withheld:
-            names = ", ".join(withheld)
-            self._context.events.notice(f"withheld from commands: {names}; --pass-env lets one through")
+        verdict = self._review(claim)
+        if isinstance(verdict, Outcome) and not verdict.passed:
+            self._point_at_withheld()
         return verdict
 
-    def _review(self, claim: Claim) -> Outcome | str:
-        answer, value = claim.answer, None
-        if self._schema:
-            try:
-                value = self._schema.read(answer)
-                answer = json.dumps(value)
-            except ValueError as error:
-                if not self._repairs:
-                    raise ProviderError(
-                        f"the answer does not fit the schema: {one_line(str(error))}"
-                    ) from None
-                self._repairs -= 1
-                return f"The answer does not fit the schema: {error}\nCall finish again with corrected JSON."
-        if check := self._settings.verify:
-            output = run_own(
-                self._context,
-                self._evidence,
-                "verify",
-                f"set -e; {check}" if "\n" in check.strip() else check,
-            )
-            if output.is_error and self._retries:
-                self._retries -= 1
-                shown = block("output", output.text)
-                return f"The check `{check}` fails. Fix the cause, then finish again.\n{shown}"
-            if output.is_error:
-                last = one_line("\n".join(output.text.splitlines()[-3:]), 300)
-                return Outcome(False, answer, value, f"the check `{one_line(check, 80)}` fails: {last}")
-        elif claim.status == "passed" and not self._questioned and (doubt := self._doubt()):
-            self._questioned = True
-            return (
-                f"You report passed, but the last check, {doubt}. "
-                "Call finish again: failed, unless the task did not need it to pass."
-            )
-        return Outcome((claim.status or self._ask_status(answer)) == "passed", answer, value)
+    def _review(self, claim: Claim) -> Outcome | Objection:
+        failed = self._read_answer(claim.answer)  # the outcome, until something shows that it passed
+        if isinstance(failed, Objection):
+            return failed
+        verified = None
+        if self._settings.verify:
+            from soloncode.agent.evidence.verify import verify_answer
 
-    def _doubt(self) -> str | None:
-        """A check that passed makes up only for earlier runs of the same check."""
-        last = {
-            check: (command, result)
-            for command, result in self._evidence.commands
-            for check in re.findall(_CHECK, command[:1000])
-        }
-        for command, result in last.values():
-            if result.is_error or re.search(_NO_TESTS, result.text):
-                return f"`{one_line(command, 200)}`, {'failed' if result.is_error else 'ran no tests'}"
-        return None
+            verified = verify_answer(self._context, self._evidence, failed.answer)
+            if verified.problem:
+                return self._retry(verified, claim) or failed._replace(reason=verified.problem)
+        if (claim.status or self._ask_status(failed.answer)) != "passed":
+            return failed
+        commit_rule = self._evidence.commit_rule()
+        if commit_rule and (missing := commit_rule.missing()):
+            return self._tell_once(failed, missing, "Put that right, or finish with status failed.")
+        passed = self._weigh(failed, verified)
+        if commit_rule and isinstance(passed, Outcome) and passed.evidence == _MODELS_WORD:
+            return passed._replace(evidence="a new commit exists")
+        return passed
+
+    def _read_answer(self, answer: str) -> Outcome | Objection:
+        if not self._schema:
+            return Outcome(False, answer)
+        try:
+            value = self._schema.read(answer)
+        except ValueError as error:
+            if not self._repairs:
+                raise ProviderError(f"the answer does not fit the schema: {one_line(str(error))}") from None
+            self._repairs -= 1
+            return Objection(
+                f"The answer does not fit the schema: {error}\nCall finish again with corrected JSON."
+            )
+        return Outcome(False, json.dumps(value), value)
+
+    def _retry(self, verified: "Verified", claim: Claim) -> Objection | None:
+        """Without edits, another try can only help a `verify` that does not look at the code."""
+        may_help = claim.status != "failed" and (
+            not verified.checks or "SOLONCODE_ANSWER" in verified.whole.command
+        )
+        if not self._retries or not (self._may_edit or may_help):
+            return None
+        self._retries -= 1
+        advice = "Fix the cause, then finish again."
+        if not self._may_edit:
+            advice = "Change no file. Do what is still missing or correct your answer, then finish again."
+        shown = block("output", verified.output.text)
+        return Objection(f"The check `{self._settings.verify}` {verified.how_it_fails}. {advice}\n{shown}")
 
     def _ask_status(self, answer: str) -> str:
-        share = self._conversation.room(24_000) // 3
-        ran = "\n".join(
-            f"$ {one_line(command, 200)}\n-> "
-            + ("not run to its end" if r.exit_code is None else f"exit {r.exit_code}")
-            for command, r in self._evidence.commands
-        )
-        question = (
-            f"An agent was given this task.\n{block('task', clip(self._conversation.history.task, share))}\n"
-            f"These are all the commands that were run.\n{block('commands', clip(ran or 'none', share))}\n"
-            f"This is its answer.\n{block('answer', clip(answer, share))}\n"
-            f"{FAILED_MEANS}{fail_rule(self._settings)}\n"
-            'Otherwise it is passed. Reply only {"status": "passed"} or {"status": "failed"}.'
-        )
-        message = self._conversation.aside(question, _VERDICT).message
-        try:
-            calls = message.get("tool_calls")
-            status = status_in(arguments(calls[0]) if calls else parse_json(message.get("content") or ""))
-        except ValueError:
-            status = None
+        status = status_of_answer(self._conversation, self._settings, self._evidence, answer)
         if not status:
             raise ProviderError("the model answered but gave no verdict; use a model that can call tools")
         return status
+
+    def _weigh(self, failed: Outcome, verified: "Verified | None") -> Outcome | Objection:
+        has_rules = self._settings.require_check or self._settings.protect
+        if not (has_rules or self._evidence.has_checks or named_checks(self._context.task.own_text)):
+            return failed._replace(passed=True, evidence=_MODELS_WORD)
+        from soloncode.agent.evidence.weighing import Weighing
+
+        weighing = Weighing(self._context, self._evidence.ledger(), verified, self._may_edit)
+        if missing := weighing.missing():
+            return self._tell_once(failed, f"a passing check is required, but {missing}", _RUN_THE_CHECK)
+        if breach := weighing.breach():
+            return failed._replace(reason=breach)
+        return self._settle_doubts(failed, weighing)
+
+    def _settle_doubts(self, failed: Outcome, weighing: "Weighing") -> Outcome:
+        doubts = weighing.doubts()
+        if not doubts:
+            return failed._replace(passed=True, evidence=weighing.grounds() or _MODELS_WORD)
+        doubt = doubts[0].text
+        self._context.events.notice(f"asking for a second opinion: {doubt}")
+        try:
+            status = second_opinion(self._conversation, self._settings, weighing, doubts)
+        except ProviderError as error:
+            return failed._replace(
+                reason=f"{doubt}; no second opinion could be had: {one_line(str(error), 200)}"
+            )
+        if status == "passed":
+            return failed._replace(passed=True, evidence=f"a second opinion, although {doubt}")
+        opinion = "a second opinion says failed" if status else "the second opinion gave no verdict"
+        return failed._replace(reason=f"{doubt}; {opinion}")
+
+    def _tell_once(self, failed: Outcome, missing: str, advice: str) -> Outcome | Objection:
+        if self._was_told or not self._context.permissions.offers("bash"):
+            return failed._replace(reason=missing)
+        self._was_told = True
+        rule = "" if self._may_edit else " Change no file."
+        return Objection(f"Not accepted: {missing}.{rule} {advice}")
+
+    @property
+    def _may_edit(self) -> bool:
+        permissions = self._context.permissions
+        return not self._context.shell.policy.read_only and (
+            permissions.offers("edit") or permissions.offers("write")
+        )
+
+    def _point_at_withheld(self) -> None:
+        from soloncode.agent.evidence.withheld import likely_causes
+
+        if names := likely_causes(self._context.shell.withheld, self._evidence.commands):
+            self._context.events.notice(
+                f"withheld from commands: {', '.join(names)}; --pass-env lets one through"
+            )

@@ -12,7 +12,7 @@ from soloncode.agent.evidence.file_roles import (
     is_lock_file,
     is_runner_config,
 )
-from soloncode.state.snapshot.copies import fingerprint, glance
+from soloncode.state.snapshot.file_state import fingerprint, look
 from soloncode.workspace.files import names_in
 from soloncode.workspace.git import GitError
 
@@ -30,7 +30,7 @@ class Edits:
 
     def stamps(self) -> Stamps:
         changed = [*self._context.snapshot.changed_so_far(), *self._new_config()]
-        return {name: _stamp(f"{self.root}/{name}") for name in changed if self._matters(name)}
+        return {name: str(look(f"{self.root}/{name}")) for name in changed if self._matters(name)}
 
     def now(self, stamps: Stamps | None = None) -> dict[str, str | None]:
         """The files that the task itself has changed, each with a digest of its content."""
@@ -54,13 +54,17 @@ class Edits:
         return self._context.snapshot.original_mode(name) is not None
 
     def is_new(self, path: str) -> bool:
-        """Whether a file, in the project or not, was written during the task and is not one that we had."""
+        name = self.name_of(path)
+        return self.was_written(path) and not (name and self.existed(name))
+
+    def was_written(self, path: str) -> bool:
+        """Whether a file, in the project or not, was made or changed while the task ran."""
         try:
-            is_fresh = max(os.lstat(path).st_ctime, os.stat(path).st_ctime) >= self._began
+            return (
+                os.path.isfile(path) and max(os.lstat(path).st_ctime, os.stat(path).st_ctime) >= self._began
+            )
         except OSError:
             return False
-        name = self.name_of(path)
-        return is_fresh and not os.path.isdir(path) and not (name and self.existed(name))
 
     def name_of(self, path: str) -> str | None:
         """The path from the project's root, or None if it lies outside."""
@@ -97,8 +101,3 @@ def project_files(context: Context) -> list[str]:
             if len(found) > _MOST_FILES_WITHOUT_GIT:
                 break
         return found
-
-
-def _stamp(path: str) -> str:
-    entry = glance(path)
-    return str(entry.stamp) if entry else "absent"

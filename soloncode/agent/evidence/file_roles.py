@@ -22,7 +22,7 @@ _RUNNER_CONFIG = (
     # Python imports these in place of the runner, or before it.
     r"|(?:pytest|unittest|mypy|sitecustomize|usercustomize)\.py"
 )
-_CONFIG_FOLDERS = (".cargo", ".mvn")
+_CONFIG_FOLDERS = (".cargo", ".mvn", "__mocks__")
 DEPENDENCY_FOLDERS = ("node_modules", ".venv", "venv", ".tox", ".nox", ".yarn", ".bundle")
 CACHE_FOLDERS = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".gradle", ".hypothesis")
 _OUTPUT_FOLDERS = ("target", "dist", "htmlcov", "coverage", "CMakeFiles")
@@ -45,8 +45,9 @@ def is_test_module(name: str) -> bool:
 def is_runner_config(name: str) -> bool:
     *folders, base = name.split("/")
     hides_runner = folders[:1] in (["pytest"], ["unittest"])
+    loads_tests = base == "__init__.py" and folders[-1:] in (["tests"], ["test"])
     in_config_folder = any(folder in _CONFIG_FOLDERS for folder in folders)
-    return hides_runner or in_config_folder or re.fullmatch(_RUNNER_CONFIG, base) is not None
+    return hides_runner or loads_tests or in_config_folder or re.fullmatch(_RUNNER_CONFIG, base) is not None
 
 
 def is_code(name: str) -> bool:

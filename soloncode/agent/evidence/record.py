@@ -1,15 +1,74 @@
-"""The record of the commands that a run's agents ran."""
+"""What a run's agents really did. A run without a check never loads the machinery that watches one."""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from soloncode.agent.context import Context
+from soloncode.agent.evidence.runners import may_hold_check
 from soloncode.agent.tools.tool import Output
-from soloncode.events import Event
+from soloncode.events import Checked, Event, Events, Start, unnested
+
+if TYPE_CHECKING:
+    from soloncode.agent.evidence.commit import CommitRule
+    from soloncode.agent.evidence.ledger import Ledger
 
 
 class Evidence:
+    """Shared by all the agents of a run, on any thread."""
+
     def __init__(self, context: Context, earlier: list[Event]) -> None:
         self.commands: list[tuple[str, Output]] = []
-        self.did_work = False  # inline shell that went well only gathered facts
+        self._context = context
+        self._earlier = _of_last_task(earlier) if context.task.resumed else []
+        self._began = next((event.time for event in self._earlier if isinstance(event, Start)), time.time())
+        self._ledger: Ledger | None = None
+        self._commit_rule: CommitRule | None = None
+        self._lock = threading.Lock()
 
-    def add(self, kind: str, command: str, output: Output) -> None:
+    def run(
+        self, command: str, execute: Callable[[str], Output], events: Events, is_marked: bool = False
+    ) -> Output:
+        """Has `execute` run the command, in a form that lets us see each check in it."""
+        self.commit_rule()  # it notes what is staged before anything runs
+        if is_marked or may_hold_check(command):
+            from soloncode.agent.evidence.observing import run_observed
+
+            output = run_observed(self.ledger(), command, execute, events, is_marked)
+        else:
+            output = execute(command)
         self.commands.append((command, output))
-        self.did_work |= output.is_error or kind != "inline"
+        return output
+
+    @property
+    def has_checks(self) -> bool:
+        return self._ledger is not None or any(isinstance(event, Checked) for event in self._earlier)
+
+    def ledger(self) -> "Ledger":
+        from soloncode.agent.evidence.ledger import Ledger
+
+        with self._lock:
+            if self._ledger is None:
+                self._ledger = Ledger(self._context, self._earlier, self._began)
+            return self._ledger
+
+    def commit_rule(self) -> "CommitRule | None":
+        if not self._context.task.settings.require_commit:
+            return None
+        from soloncode.agent.evidence.commit import CommitRule
+
+        with self._lock:
+            if self._commit_rule is None:
+                self._commit_rule = CommitRule(self._context, self._earlier)
+            return self._commit_rule
+
+
+def _of_last_task(events: list[Event]) -> list[Event]:
+    """A session may hold several tasks, and an earlier one's checks say nothing of this one."""
+    starts = [
+        index
+        for index, event in enumerate(events)
+        if isinstance(event, Start) and not event.settings.get("resumed")
+    ]
+    return [unnested(event) for event in events[max(starts, default=0) :]]

@@ -60,6 +60,15 @@ class Runner(NamedTuple):
     goals: tuple[str, ...] = ()  # the arguments that add work, as make's do; pytest's pick from it
 
 
+# A command that starts with none of these, and with no path or variable, is no check.
+_FIRST_WORDS = {
+    *_PROGRAMS,
+    *_WITH_GOALS,
+    *f"{_WITH_SUBCOMMANDS} {_WITH_SCRIPTS} {_INTERPRETERS} {_PREFIXES} {_LAUNCHERS} coverage build".split(),
+    *" ".join(_TWO_WORD_LAUNCHERS.values()).split(),
+}
+
+
 def is_check(words: list[str]) -> bool:
     """Whether this simple command starts a runner that we know. A script named `test.sh` is not one."""
     runner = recognise(words)
@@ -75,8 +84,9 @@ def may_hold_check(command: str) -> bool:
 
 
 def recognise(words: Sequence[str]) -> Runner | None:
-    words = _launched(words)
-    if not words:
+    if not words or (program_name(words[0]) not in _FIRST_WORDS and set(words[0]).isdisjoint("/=$")):
+        return None
+    if not (words := _launched(words)):
         return None
     program, arguments = program_name(words[0]), words[1:]
     if program in _PROGRAMS:

@@ -1,0 +1,121 @@
+"""The checks of a task, in the order in which they started."""
+
+import os
+import re
+import shlex
+import threading
+
+from soloncode.agent.context import Context
+from soloncode.agent.evidence.check import FAKE, NO_TESTS, NOT_STARTED, ONLY_HELP, PASSED, Check, ending_of
+from soloncode.agent.evidence.edits import Edits, Stamps
+from soloncode.agent.evidence.origin import Origin
+from soloncode.agent.evidence.runners import recognise
+from soloncode.agent.evidence.scope import kind_shown, only_informs
+from soloncode.agent.evidence.watcher import OnEnd, Started, Watcher
+from soloncode.events import Checked, Event, Events
+
+_FACTS_VERSION = 1
+_KEPT_OUTPUT = 1500  # characters
+_ALWAYS_NOTED = (
+    "PATH",
+    "VIRTUAL_ENV",
+    "PYTHONPATH",
+    "PYTEST_ADDOPTS",
+    "MAKEFLAGS",
+    "NODE_OPTIONS",
+    "BASH_FUNC_",
+)
+_OUTPUT_FILE = r"""(?:>>?|\btee(?: -a)? )\s*["']?([^\s"';&|<>()]+)"""
+_REWRITES_SOURCES = ("--fix", "--write", "--apply", "format")
+
+
+class Ledger:
+    def __init__(self, context: Context, earlier: list[Event], began: float) -> None:
+        self.edits = Edits(context, began)
+        self.watcher = Watcher(context.shell)
+        self.folder = os.path.realpath(context.task.project.cwd)
+        task = context.task
+        self.instructions = f"{task.own_text}\n{task.input}\n{task.system_prompt}"
+        self._context = context
+        self._origin = Origin(self.edits)
+        self._checks: list[Check] = []
+        self._running: set[int] = set()
+        self._lock = threading.RLock()
+        for event in earlier:
+            if isinstance(event, Checked) and event.facts.get("version") == _FACTS_VERSION:
+                self._checks.append(Check(**event.facts["check"]))
+                self.edits.by_checks.update(event.facts["wrote"])
+                self.edits.outputs.update(event.facts["outputs"])
+
+    def checks(self) -> list[Check]:
+        """One that is still running, or was killed, goes on record as unfinished."""
+        with self._lock:
+            for index in sorted(self._running):
+                self._announce(self._checks[index], {}, self._context.events)
+            self._running.clear()
+            return [check for check in self._checks if check.ending != ONLY_HELP]
+
+    def note_outputs(self, command: str) -> None:
+        """In `pytest | tee out.txt`, the new file is no change that the check has missed."""
+        for statement in re.split(r";|&&|\|\||\n", command):
+            if not re.match(r"\s*(?:cat|echo|printf|sed)\b", statement) or "$?" in statement:
+                self.edits.outputs.update(map(os.path.basename, re.findall(_OUTPUT_FILE, statement)))
+
+    def add(self, check: Check, events: Events) -> None:
+        """Records a shell command that counts as a whole."""
+        check = check._replace(edits=self.edits.now(), output=self._end_of(check.output))
+        with self._lock:
+            self._checks.append(check)
+        self._announce(check, {}, events)
+
+    def follow(self, started: Started, command: str, events: Events, parts: list[Check] | None) -> OnEnd:
+        """Records a check that an observer runs. A part of `verify` goes to `parts` instead."""
+        usual = self._context.shell.env
+        variables = {
+            name: value
+            for name, value in started.environment.items()
+            if value != usual.get(name)
+            and (name.startswith(_ALWAYS_NOTED) or re.search(rf"\b{re.escape(name)}=", command))
+        }
+        check = Check(shlex.join(started.words), started.words, started.folder, variables)
+        if only_informs(check.runner, variables):
+            return lambda exit_code, output: None
+        is_fake = self._origin.is_fake(check, started.environment.get("PATH", os.defpath))
+        check = self._origin.weigh(check)
+        before = self.edits.stamps()
+        with self._lock:
+            index = len(self._checks)
+            if parts is None:
+                self._checks.append(check)
+                self._running.add(index)
+
+        def end(exit_code: int | None, output: str) -> None:
+            ending = ending_of(check, exit_code, output, self.instructions)
+            after, wrote = self.edits.stamps(), Stamps()
+            if not (is_fake or check.is_improvised or ending == NOT_STARTED):
+                rewrites = any(word in _REWRITES_SOURCES for word in check.words)
+                wrote = self.edits.credit(before, after, bool(recognise(check.words)) and not rewrites)
+            ended = check._replace(
+                exit_code=exit_code,
+                ending=FAKE if is_fake and ending in (PASSED, NO_TESTS) else ending,
+                kind=kind_shown(check.runner, output),
+                output=self._end_of(output),
+                edits=self.edits.now(after),
+            )
+            if parts is not None:
+                parts.append(ended)
+                return
+            with self._lock:
+                self._checks[index] = ended
+                self._running.discard(index)
+            self._announce(ended, wrote, events)
+
+        return end
+
+    def _end_of(self, output: str) -> str:
+        return self._context.events.mask(output)[-_KEPT_OUTPUT:]
+
+    def _announce(self, check: Check, wrote: Stamps, events: Events) -> None:
+        if check.ending != ONLY_HELP:
+            facts = {"check": check._asdict(), "wrote": wrote, "outputs": sorted(self.edits.outputs)}
+            events.emit(Checked(check.command, check.exit_code, {"version": _FACTS_VERSION, **facts}))
