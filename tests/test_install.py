@@ -29,7 +29,8 @@ def test_an_installed_copy_runs_a_bundled_command(solon, model, tmp_path, source
     (packages / "borrowed.pth").write_text("\n".join(site.getsitepackages()))
 
     solon.argv = [str(venv / "bin/soloncode")]
-    model.script(bash("true"), finish("2 passed"))
+    solon.write("check.sh", "true")
+    model.script(bash("sh check.sh"), finish("2 passed"))
     assert solon("run", "/ci:test").stdout == "2 passed\n"
     assert str(Path(packages)) in solon("list", "--json").stdout
     assert "_soloncode" in solon("completion", "bash").stdout
