@@ -5,7 +5,10 @@ Their tests add a character to the file $RUNS, so that a case can say how often 
 
 from case import bash
 
-FIX = bash("grep -rl 'a - b' --exclude-dir=.git --exclude-dir=target . | xargs perl -pi -e 's/a - b/a + b/'")
+# It changes the file's size, since Python trusts its bytecode if size and second are the same.
+FIX = bash(
+    "grep -rl 'a - b' --exclude-dir=.git --exclude-dir=target . | xargs perl -pi -e 's/a - b/a + b + 0/'"
+)
 
 
 def fixed(files):

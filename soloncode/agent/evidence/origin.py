@@ -43,12 +43,13 @@ class Origin:
 
     def _has_stand_ins(self, check: Check) -> bool:
         """Whether it looks for programs or modules in a folder that the task filled."""
-        for name in ("PATH", "PYTHONPATH", "NODE_PATH"):
+        for name in check.variables.keys() & {"PATH", "PYTHONPATH", "NODE_PATH"}:
             usual = _folders(os.environ.get(name, ""), check)
-            for folder in set(_folders(check.variables.get(name, ""), check)).difference(usual):
+            for folder in set(_folders(check.variables[name], check)).difference(usual):
                 files = [f"{folder}/{file}" for file in names_in(folder)]
-                is_suspect = name == "PATH" or self._is_elsewhere(folder)
-                if is_suspect and any(self._edits.is_new(file) and not _is_installed(file) for file in files):
+                if name == "PATH":
+                    files = [file for file in files if os.access(file, os.X_OK) and not _is_installed(file)]
+                if (name == "PATH" or self._is_elsewhere(folder)) and any(map(self._edits.is_new, files)):
                     return True
         return False
 
