@@ -18,11 +18,11 @@ class FileTools:
         self._secrets = context.shell.secrets
 
     def read_tool(self) -> Tool:
-        description = "Read a file or image, from line offset, for limit lines."
+        description = "Read a file or image. offset and limit count lines."
         return typed_tool(self.read, description, {"path": str}, {"offset": int, "limit": int, "column": int})
 
     def edit_tool(self) -> Tool:
-        description = "Replace the one exact match of old with new, or all."
+        description = "Replace exact text: one match, or all."
         required: dict[str, type] = {"path": str, "old": str, "new": str}
         return typed_tool(self.edit, description, required, {"all": bool}, changes=True)
 
