@@ -185,11 +185,11 @@ def _preparing_when_idle(context: Context, tools: list[Tool]) -> Iterator[None]:
     """Sets up the sandbox and takes the snapshot while we would only wait for the model."""
 
     def prepare() -> None:
-        context.shell.secrets.search_project()
         if context.shell.policy.read_only:
             context.shell.warm()
         else:
             context.snapshot.take()
+        context.shell.secrets.search_project()
 
     timer = threading.Timer(_IDLE, prepare)
     timer.daemon = True

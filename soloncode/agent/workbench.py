@@ -79,8 +79,9 @@ class Workbench:
         if call.arguments is None:
             raise ToolError("Not run: the arguments are not a valid JSON object. Send the call again.")
         tool, secrets = self._tools[call.name], self._context.shell.secrets
-        secrets.search_project()
+        if tool.changes:
+            self._context.before_change()
+        secrets.search_project()  # after the snapshot, whose walk does most of this search
         if tool.changes:
             secrets.refuse_marks(call.arguments)
-            self._context.before_change()
         return tool.run(call.arguments)
