@@ -14,7 +14,7 @@ _MANIFESTS = {
     *("meson.build", "composer.json", "go.mod", "mix.exs", "pubspec.yaml", "Podfile"),
     *("Cargo.toml", "pom.xml", "build.sbt", "project.clj"),
 }
-_FILE_ENDINGS = (".pyc", ".o", ".class", ".tsbuildinfo", ".eslintcache", ".coverage", ".DS_Store")
+FILE_ENDINGS = (".pyc", ".o", ".class", ".tsbuildinfo", ".eslintcache", ".coverage", ".DS_Store")
 
 
 def is_built_folder(name: str, siblings: Collection[str], guess: bool = False) -> bool:
@@ -29,7 +29,3 @@ def is_built_folder(name: str, siblings: Collection[str], guess: bool = False) -
 def holds_built_files(children: Collection[str]) -> bool:
     """A virtual environment under any name, or a folder that calls itself a cache."""
     return "pyvenv.cfg" in children or "CACHEDIR.TAG" in children or "conda-meta" in children
-
-
-def is_built_file(name: str) -> bool:
-    return name.endswith(_FILE_ENDINGS)

@@ -21,21 +21,13 @@ class Actor(NamedTuple):
     session_id: str
 
 
-class Call(NamedTuple):
-    actor: Actor
-    began: int
-    ended: int | None
-    command: str  # or an MCP tool's arguments
-    file: str | None  # for `edit` and `write`, which touch no other
-
-
-def _path(project: Project) -> str:
+def log_path(project: Project) -> str:
     return stored(project, "activity.jsonl")
 
 
 def forget(project: Project) -> None:
     with suppress(OSError):
-        remove(_path(project))
+        remove(log_path(project))
 
 
 class Activity:
@@ -52,7 +44,7 @@ class Activity:
     def start(self, actor: Actor) -> None:
         self._actor = actor
         with suppress(OSError):
-            self.offset = max(0, os.path.getsize(_path(self._project)) - _LOOK_BACK)
+            self.offset = max(0, os.path.getsize(log_path(self._project)) - _LOOK_BACK)
 
     def follow(self, event: Event) -> None:
         with self._lock:
@@ -84,23 +76,5 @@ class Activity:
         if self._actor:
             with suppress(OSError):
                 append_line(
-                    _path(self._project), json.dumps({**self._actor._asdict(), "call": call, **fields})
+                    log_path(self._project), json.dumps({**self._actor._asdict(), "call": call, **fields})
                 )
-
-
-def read_calls(project: Project, offset: int) -> list[Call]:
-    calls: list[Call] = []
-    latest: dict[tuple[Actor, str], int] = {}
-    with suppress(OSError), open(_path(project), "rb") as file:
-        file.seek(offset)
-        for line in file:
-            with suppress(ValueError, KeyError, TypeError):  # a torn line, or the end of an earlier call
-                data = json.loads(line)
-                actor = Actor(data["snapshot"], data["session_id"])
-                if "began" in data:
-                    latest[actor, data["call"]] = len(calls)
-                    calls.append(Call(actor, data["began"], None, data["command"], data["file"]))
-                else:
-                    place = latest[actor, data["call"]]
-                    calls[place] = calls[place]._replace(ended=data["ended"])
-    return calls

@@ -51,7 +51,7 @@ class Baseline(NamedTuple):
 
     def list_again(self) -> Listing:
         now = Listing(self.folder.project, 2 * len(self.files) + MOST_IGNORED_FILES, self.unlisted)
-        for name in self.files.keys() - now.files.keys():
+        for name in [name for name in self.files if name not in now.files]:
             if stamp := look(self.folder.in_project(name)):
                 now.files[name] = stamp
         return now

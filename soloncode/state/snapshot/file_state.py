@@ -5,6 +5,7 @@ import stat
 import sys
 from collections.abc import Callable
 from functools import cache
+from operator import attrgetter
 from typing import NamedTuple
 
 FILE_CAP = 32 << 20  # a larger file is never read into memory
@@ -35,11 +36,12 @@ class Entry(NamedTuple):
         return bool(self.blob or self.copy or self.link) or self.offset is not None
 
 
+_stamp_fields = attrgetter("st_mode", "st_size", "st_mtime_ns", "st_ctime_ns", "st_ino")
 Files = dict[str, Entry | None]  # by path from the root; None for a file that did not exist
 
 
 def stamp_of(info: os.stat_result) -> Stamp:
-    return Stamp(info.st_mode, info.st_size, info.st_mtime_ns, info.st_ctime_ns, info.st_ino)
+    return tuple.__new__(Stamp, _stamp_fields(info))  # twice as fast as calling `Stamp`
 
 
 def is_direct(folder: str) -> bool:

@@ -60,7 +60,11 @@ class SnapshotFolder:
         return os.path.exists(f"{self.path}/{part}.json")
 
     def write(self, part: str, **data: Any) -> None:
-        write_atomic(f"{self.path}/{part}.json", json.dumps({"version": VERSION, **data}).encode(), 0o600)
+        write_atomic(
+            f"{self.path}/{part}.json",
+            json.dumps({"version": VERSION, **data}, check_circular=False).encode(),
+            0o600,
+        )
 
     def read(self, part: str) -> dict[str, Any]:
         try:

@@ -24,12 +24,14 @@ def blobs(folder: SnapshotFolder, repository: str) -> dict[str, str | None]:
         if line[0] == "?":
             found[repository + line[2:]] = None
             continue
-        facts, name = line.split("\t", 1)
+        facts, _, name = line.partition("\t")  # "TAG MODE BLOB STAGE"
         name = repository + name
         # Any tag but H means modified, unmerged, or a file that git was told not to check.
         is_clean = facts.startswith("H 100") and name not in found
         found[name] = facts.split()[2] if is_clean else None
-    return found | dict.fromkeys(repository + name for name in _filtered(folder, repository))
+    for name in _filtered(folder, repository):
+        found[repository + name] = None
+    return found
 
 
 def _filtered(folder: SnapshotFolder, repository: str) -> list[str]:

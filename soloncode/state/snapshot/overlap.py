@@ -1,17 +1,47 @@
 """Tells which of several runs changed a file, from when it changed and what their calls say."""
 
+import json
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from enum import IntEnum
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 from soloncode.state.snapshot import running
-from soloncode.state.snapshot.activity import Actor, Call, read_calls
+from soloncode.state.snapshot.activity import Actor, log_path
 from soloncode.state.snapshot.baseline import Baseline
 from soloncode.state.snapshot.file_state import look
+from soloncode.workspace.project import Project
 
 _CLOCK_TICK = 10_000_000  # nanoseconds by which a file's time may lag
 _WRITERS = {"rm", "mv", "cp", "touch", "tee", "sed", "perl", "chmod", "ln", "truncate", "patch", "mkdir"}
+
+
+class Call(NamedTuple):
+    actor: Actor
+    began: int
+    ended: int | None
+    command: str  # or an MCP tool's arguments
+    file: str | None  # for `edit` and `write`, which touch no other
+
+
+def read_calls(project: Project, offset: int) -> list[Call]:
+    calls: list[Call] = []
+    latest: dict[tuple[Actor, str], int] = {}
+    with suppress(OSError), open(log_path(project), "rb") as file:
+        file.seek(offset)
+        for line in file:
+            with suppress(ValueError, KeyError, TypeError):  # a torn line, or the end of an earlier call
+                data = json.loads(line)
+                actor = Actor(data["snapshot"], data["session_id"])
+                if "began" in data:
+                    latest[actor, data["call"]] = len(calls)
+                    calls.append(Call(actor, data["began"], None, data["command"], data["file"]))
+                else:
+                    place = latest[actor, data["call"]]
+                    calls[place] = calls[place]._replace(ended=data["ended"])
+    return calls
 
 
 class _Sign(IntEnum):

@@ -3,8 +3,8 @@
 import os
 import stat
 from collections import deque
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 
 from soloncode.state.snapshot.file_state import Stamp, stamp_of
 from soloncode.workspace import build_output
@@ -43,23 +43,29 @@ class Listing:
         self._ours = our_state(project)
         self._queue = deque([""])
         while self._queue:
-            self._list_folder(self._queue.popleft())
+            folder = self._queue.popleft()
+            try:
+                with self._entries(folder) as entries:
+                    self._list_folder(folder, entries)
+            except OSError:
+                self.unlisted.add(folder)
         for folder in git_folders(project.root):
             if not folder.startswith(project.root + "/"):
                 self._list_git_data(folder)
             elif folder.removeprefix(project.root + "/") not in self.git_folders:
                 self.git_folders.append(folder.removeprefix(project.root + "/"))
 
-    def _entries(self, folder: str) -> dict[str, os.DirEntry[str]]:
-        with os.scandir(os.path.join(self._project.root, folder)) as entries:
-            return {entry.name: entry for entry in entries}
-
-    def _list_folder(self, folder: str) -> None:
+    @contextmanager
+    def _entries(self, folder: str) -> Iterator[dict[str, os.DirEntry[str]]]:
+        """With the folder open, the kernel need not follow each file's whole path."""
+        descriptor = os.open(os.path.join(self._project.root, folder), os.O_RDONLY | os.O_DIRECTORY)
         try:
-            entries = self._entries(folder)
-        except OSError:
-            self.unlisted.add(folder)
-            return
+            with os.scandir(descriptor) as entries:
+                yield {entry.name: entry for entry in entries}
+        finally:
+            os.close(descriptor)
+
+    def _list_folder(self, folder: str, entries: dict[str, os.DirEntry[str]]) -> None:
         prefix = folder and folder + "/"
         if ".git" in entries:
             self.repositories.append(prefix)
@@ -74,30 +80,32 @@ class Listing:
             self._add(prefix, entries)
 
     def _add(self, prefix: str, entries: dict[str, os.DirEntry[str]]) -> None:
+        """This loop runs for every file of the project, twice a run."""
         for base, entry in entries.items():
             try:
-                info = entry.stat(follow_symlinks=False)
+                stamp = stamp_of(entry.stat(follow_symlinks=False))
             except OSError:
                 continue
-            name, mode = prefix + base, info.st_mode
-            if stat.S_ISREG(mode) or stat.S_ISLNK(mode):
-                if build_output.is_built_file(base):
-                    self.built.add(name)
-                else:
-                    self.files[name] = stamp_of(info)
-            elif stat.S_ISDIR(mode) and name != self._ours:
-                if build_output.is_built_folder(base, entries, guess=self._project.is_git):
-                    self.built.add(name)
-                    continue
-                self.folders[name] = stat.S_IMODE(mode)
-                if name not in self.unlisted:
-                    self._queue.append(name)
+            kind = stat.S_IFMT(stamp.mode)
+            if kind == stat.S_IFDIR:
+                self._add_folder(prefix + base, stamp.mode, entries)
+            elif base.endswith(build_output.FILE_ENDINGS):
+                self.built.add(prefix + base)
+            elif kind == stat.S_IFREG or kind == stat.S_IFLNK:
+                self.files[prefix + base] = stamp
+
+    def _add_folder(self, name: str, mode: int, siblings: Collection[str]) -> None:
+        if build_output.is_built_folder(os.path.basename(name), siblings, guess=self._project.is_git):
+            self.built.add(name)
+        elif name != self._ours:
+            self.folders[name] = stat.S_IMODE(mode)
+            if name not in self.unlisted:
+                self._queue.append(name)
 
     def _list_git_data(self, top: str) -> None:
         folders = [top]
         while folders:
-            with suppress(OSError):
-                entries = self._entries(folder := folders.pop())
+            with suppress(OSError), self._entries(folder := folders.pop()) as entries:
                 is_git_folder = "HEAD" in entries and not {"config", "commondir", "objects"}.isdisjoint(
                     entries
                 )
