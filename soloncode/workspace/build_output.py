@@ -17,13 +17,15 @@ _MANIFESTS = {
 FILE_ENDINGS = (".pyc", ".o", ".class", ".tsbuildinfo", ".eslintcache", ".coverage", ".DS_Store")
 
 
-def is_built_folder(name: str, siblings: Collection[str], guess: bool = False) -> bool:
-    """`guess` is for a caller that has git to tell it of any source files in a folder such as `build`."""
+def is_built_folder(name: str, siblings: Collection[str]) -> bool:
     if name == "target":
         return ".gitignore" in siblings or not _MANIFESTS.isdisjoint(siblings)
-    if name in _BESIDE_A_MANIFEST:
-        return guess and not _MANIFESTS.isdisjoint(siblings)
     return name in _FOLDERS or name.endswith(".egg-info")
+
+
+def may_be_built_folder(name: str, siblings: Collection[str]) -> bool:
+    """A folder such as `build` holds output in most projects, and sources in some."""
+    return name in _BESIDE_A_MANIFEST and not _MANIFESTS.isdisjoint(siblings)
 
 
 def holds_built_files(children: Collection[str]) -> bool:

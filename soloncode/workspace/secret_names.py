@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from soloncode.workspace import build_output
 from soloncode.workspace.project import Project
@@ -61,9 +61,17 @@ def is_credential_file(file_name: str) -> bool:
     return holds_settings and any(word in name for word in _CREDENTIAL_WORDS)
 
 
-def credential_files_by_folder(project: Project) -> Iterator[list[str]]:
-    """Their paths: from the root down to the current folder first, then level by level."""
-    folders, entries_seen = deque(project.folders), 0
+def credential_files(folder: str, names: Collection[str]) -> list[str]:
+    """Their paths. One look at all the names together rules most folders out."""
+    together = "/".join(names).lower()
+    if not any(hint in together for hint in _HINTS):
+        return []
+    return [os.path.join(folder, name) for name in names if is_credential_file(name)]
+
+
+def credential_files_by_folder(project: Project, first: Iterable[str]) -> Iterator[list[str]]:
+    """In these folders, and then in those below them, level by level."""
+    folders, entries_seen = deque(first), 0
     while folders and (project.is_git or entries_seen < _ENTRIES_WITHOUT_GIT):
         folder = folders.popleft()
         try:
@@ -78,7 +86,4 @@ def credential_files_by_folder(project: Project) -> Iterator[list[str]]:
             is_skipped = name == ".git" or build_output.is_built_folder(name, is_folder)
             if not is_skipped and f"{folder}/{name}" not in project.folders:
                 folders.append(f"{folder}/{name}")
-        # One look at all the names together rules most folders out.
-        together = "/".join(is_folder).lower()
-        candidates = is_folder if any(hint in together for hint in _HINTS) else ()
-        yield [f"{folder}/{name}" for name in candidates if is_credential_file(name)]
+        yield credential_files(folder, is_folder)

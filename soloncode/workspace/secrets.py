@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
+from itertools import chain, islice
 
 from soloncode.errors import ToolError
 from soloncode.workspace import secret_shapes
@@ -52,12 +52,18 @@ class Secrets:
             return
         self._project = project
         self._labels = {value: name for value, name in self._labels.items() if not self._is_a_name(value)}
-        self._search = credential_files_by_folder(project)
+        self._search = credential_files_by_folder(project, project.folders)
         self._search_on(len(project.folders) + _FOLDERS_AT_START)
 
     def search_project(self) -> None:
         """Reads the rest of them. It comes before anything from the project's files is shown."""
         self._search_on(None)
+
+    def take_over_search(self, files: list[str], unsearched: list[str]) -> None:
+        """For a caller that has walked the project anyway: the files that it found, and the folders left."""
+        with self._searching:
+            if self._project:
+                self._search = chain([files], credential_files_by_folder(self._project, unsearched))
 
     def mask(self, text: str) -> str:
         return masked(text, self.find(text))

@@ -1,6 +1,7 @@
 """The whole project as it was when a run began: each file's stamp, and where its content can be had."""
 
 import json
+import marshal
 import os
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -8,9 +9,11 @@ from typing import Any, NamedTuple
 from soloncode.state.snapshot.file_state import Entry, Files, Stamp, look
 from soloncode.state.snapshot.folder import SnapshotFolder, files_from_json, files_to_json
 from soloncode.state.snapshot.walk import Listing, is_in
-from soloncode.workspace.files import append_line
+from soloncode.workspace.files import append_line, write_atomic
+from soloncode.workspace.secrets import Secrets
 
 MOST_IGNORED_FILES = 30_000
+_MARSHAL_VERSION = 2
 
 
 class Baseline(NamedTuple):
@@ -49,8 +52,8 @@ class Baseline(NamedTuple):
             )
         return False
 
-    def list_again(self) -> Listing:
-        now = Listing(self.folder.project, 2 * len(self.files) + MOST_IGNORED_FILES, self.unlisted)
+    def list_again(self, secrets: Secrets | None = None) -> Listing:
+        now = Listing(self.folder.project, 2 * len(self.files) + MOST_IGNORED_FILES, self.unlisted, secrets)
         for name in [name for name in self.files if name not in now.files]:
             if stamp := look(self.folder.in_project(name)):
                 now.files[name] = stamp
@@ -58,7 +61,7 @@ class Baseline(NamedTuple):
 
     def as_of_now(self, since: int) -> "Baseline":
         """A later start for the same snapshot. It has no content for the files that changed meanwhile."""
-        now = self.list_again()
+        now = self.list_again(self.folder.shell.secrets)
         changed = {name for name, stamp in now.files.items() if stamp != self.files.get(name)}
         return self._replace(
             since=since,
@@ -69,8 +72,16 @@ class Baseline(NamedTuple):
         )
 
     def write(self) -> None:
-        data = self._asdict() | {"saved": files_to_json(self.saved), "stamp_fields": Stamp._fields}
-        del data["folder"]
+        """What there is for every file goes through `marshal`, which is five times as fast as JSON."""
+        bulk = {
+            "names": list(self.files),
+            "stamps": list(map(tuple, self.files.values())),
+            "blobs": self.blobs,
+        }
+        write_atomic(f"{self.folder.path}/stamps", marshal.dumps(bulk, _MARSHAL_VERSION), 0o600)
+        data = self._asdict() | {"saved": files_to_json(self.saved)}
+        data["git_files"] = {name: stamp._asdict() for name, stamp in self.git_files.items()}
+        del data["folder"], data["files"], data["blobs"]
         sets = {field: list(value) for field, value in data.items() if isinstance(value, set)}
         self.folder.write("tree", **data | sets)
 
@@ -80,10 +91,14 @@ def read_baseline(folder: SnapshotFolder) -> Baseline | None:
         return None
     if data.pop("version") == 1:
         return _from_format_1(folder, data)
-    fields = data.pop("stamp_fields")
-    places = [fields.index(field) for field in Stamp._fields]
-    for part in ("files", "git_files"):
-        data[part] = {name: Stamp._make(map(row.__getitem__, places)) for name, row in data[part].items()}
+    try:
+        with open(f"{folder.path}/stamps", "rb") as file:
+            bulk = marshal.loads(file.read())
+    except (OSError, EOFError, ValueError):
+        return None
+    data["files"] = dict(zip(bulk["names"], map(Stamp._make, bulk["stamps"]), strict=True))
+    data["blobs"] = bulk["blobs"]
+    data["git_files"] = {name: Stamp(**fields) for name, fields in data["git_files"].items()}
     for part in ("ignored", "built", "unlisted"):
         data[part] = set(data[part])
     data["saved"] = files_from_json(data["saved"])

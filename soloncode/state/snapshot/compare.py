@@ -74,8 +74,8 @@ def _made_by_the_run(baseline: Baseline, now: Listing, names: set[str]) -> list[
     # A repository that the run cloned or made stays whole, as its commits do.
     spared = {each.rstrip("/") for each in now.repositories if each not in baseline.repositories}
     spared.add(our_state(baseline.folder.project))
-    restorable = {baseline.files[name].inode for name in baseline.blobs if name in baseline.files}
-    restorable |= {entry.stamp.inode for entry in baseline.saved.values() if entry and entry.has_content}
+    moved = (baseline.entry(name) for name in baseline.files if name not in now.files)
+    restorable = {entry.stamp.inode for entry in moved if entry and entry.has_content}
     made = []
     for name in names:
         path = baseline.folder.in_project(name)

@@ -49,7 +49,9 @@ class Taker:
         project = self._folder.project
         if project.is_git:
             self._ask_git("")
-        listing = Listing(project, 2 * len(self._listed) + MOST_IGNORED_FILES)
+        listing = Listing(
+            project, 2 * len(self._listed) + MOST_IGNORED_FILES, secrets=self._folder.shell.secrets
+        )
         for repository in filter(None, listing.repositories):
             self._ask_git(repository)
         return listing

@@ -10,6 +10,8 @@ from soloncode.state.snapshot.file_state import Stamp, stamp_of
 from soloncode.workspace import build_output
 from soloncode.workspace.git import git_folders
 from soloncode.workspace.project import Project, home
+from soloncode.workspace.secret_names import credential_files
+from soloncode.workspace.secrets import Secrets
 
 
 def is_in(name: str, folders: Collection[str]) -> bool:
@@ -30,7 +32,14 @@ def our_state(project: Project) -> str:
 class Listing:
     """Names are paths from the root, but for those in a git folder outside it, which are absolute."""
 
-    def __init__(self, project: Project, most_files: int, unlisted: Collection[str] = ()) -> None:
+    def __init__(
+        self,
+        project: Project,
+        most_files: int,
+        unlisted: Collection[str] = (),
+        secrets: Secrets | None = None,
+    ) -> None:
+        """Given `secrets`, it spares them a walk of their own."""
         self.files: dict[str, Stamp] = {}
         self.folders: dict[str, int] = {}  # with their modes
         self.built: set[str] = set()  # files and folders that were passed over
@@ -38,6 +47,9 @@ class Listing:
         self.repositories: list[str] = []  # the folders that hold a `.git`, each with its slash
         self.git_files: dict[str, Stamp] = {}  # all but the objects
         self.git_folders: list[str] = []  # those of submodules and linked worktrees too
+        self._credential_files: list[str] = []
+        self._guessed: list[str] = []  # those of `built` that may hold sources
+        self._secrets = secrets
         self._project = project
         self._room = most_files
         self._ours = our_state(project)
@@ -49,6 +61,9 @@ class Listing:
                     self._list_folder(folder, entries)
             except OSError:
                 self.unlisted.add(folder)
+        if secrets:
+            unsearched = [os.path.join(project.root, name) for name in (*self._guessed, *self.unlisted)]
+            secrets.take_over_search(self._credential_files, unsearched)
         for folder in git_folders(project.root):
             if not folder.startswith(project.root + "/"):
                 self._list_git_data(folder)
@@ -78,6 +93,8 @@ class Listing:
         else:
             self._room -= len(entries)
             self._add(prefix, entries)
+            if self._secrets:
+                self._credential_files += credential_files(f"{self._project.root}/{folder}", entries)
 
     def _add(self, prefix: str, entries: dict[str, os.DirEntry[str]]) -> None:
         """This loop runs for every file of the project, twice a run."""
@@ -95,8 +112,11 @@ class Listing:
                 self.files[prefix + base] = stamp
 
     def _add_folder(self, name: str, mode: int, siblings: Collection[str]) -> None:
-        if build_output.is_built_folder(os.path.basename(name), siblings, guess=self._project.is_git):
+        if build_output.is_built_folder(os.path.basename(name), siblings):
             self.built.add(name)
+        elif self._project.is_git and build_output.may_be_built_folder(os.path.basename(name), siblings):
+            self.built.add(name)  # git tells us of any sources in it
+            self._guessed.append(name)
         elif name != self._ours:
             self.folders[name] = stat.S_IMODE(mode)
             if name not in self.unlisted:
