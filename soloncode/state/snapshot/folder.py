@@ -2,7 +2,7 @@
 
 | Part | Holds |
 |---|---|
-| `tree.json`, `stamps`, `bundle` | while the run lasts: every file's stamp, and the copies one after another |
+| `tree.json`, `stamps`, `bundle` | while the run lasts: every file's stamp, and the copies in one file |
 | `kept.jsonl` | while the run lasts: the files that `edit` and `write` touched |
 | `changes.json` | afterwards: only what changed, each copy in a file that is named by its digest |
 | `rewound.json` | marks the end of its use |

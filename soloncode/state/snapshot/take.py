@@ -29,6 +29,13 @@ _FOR_WORK = _Allowance(file_state.FILE_CAP, 256 << 20)
 _FOR_IGNORED = _Allowance(8 << 20, 32 << 20)
 _FOR_GIT_DATA = _Allowance(1 << 20, 32 << 20)  # git replaces its large files, and never rewrites them
 _WHERE_LINKS_FAIL = 256 << 20
+_SMALLEST_INDEX_ENTRY = 64  # bytes
+
+
+def _most_tracked_files(root: str) -> int:
+    with suppress(OSError, IndexError):
+        return os.path.getsize(f"{own_folders(root)[0]}/index") // _SMALLEST_INDEX_ENTRY
+    return 0
 
 
 class Taker:
@@ -46,12 +53,17 @@ class Taker:
         self._repositories: list[str] = []
 
     def list_files(self) -> Listing:
-        project = self._folder.project
+        """We walk the project while git does."""
+        project, secrets, walked = self._folder.project, self._folder.shell.secrets, list[Listing]()
+        most_files = 2 * _most_tracked_files(project.root) + MOST_IGNORED_FILES
+        walk = threading.Thread(
+            target=lambda: walked.append(Listing(project, most_files, (), secrets)), daemon=True
+        )
+        walk.start()
         if project.is_git:
             self._ask_git("")
-        listing = Listing(
-            project, 2 * len(self._listed) + MOST_IGNORED_FILES, secrets=self._folder.shell.secrets
-        )
+        walk.join()
+        (listing,) = walked
         for repository in filter(None, listing.repositories):
             self._ask_git(repository)
         return listing
