@@ -115,15 +115,18 @@ class Shell:
     def wrap(self, argv: Sequence[str], online: bool = True) -> list[str]:
         return self._sandbox.wrap(argv, online) if self.policy.enabled else list(argv)
 
-    def stop(self) -> None:
-        """Ends what the task's commands left running, and starts no more. `confined` still works."""
+    def stop(self, orphans: bool = True) -> None:
+        """Ends what the task's commands left running, and starts no more. `confined` still works.
+
+        Without `orphans` it spares daemons that have left their group, since they may be another shell's.
+        """
         with self._lock:
             self._stopped = True
         if self._children:
-            process.end(*self._children, orphans=True)
+            process.end(*self._children, orphans=orphans)
 
-    def close(self) -> None:
-        self.stop()
+    def close(self, orphans: bool = True) -> None:
+        self.stop(orphans)
         with self._lock:
             if self._prepared:
                 with suppress(OSError, RecursionError):  # a command can leave what we cannot delete
