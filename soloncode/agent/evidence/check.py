@@ -78,12 +78,14 @@ def ending_of(check: Check, exit_code: int | None, output: str, instructions: st
         return NO_TESTS
     if exit_code or (check.words and printed.ends_in_failure):
         return FAILED
-    if printed.is_help and check.words:
+    if check.words and (printed.is_help or (printed.is_a_version and not runner.script)):
         return ONLY_HELP
     if neutering(runner, check.variables, instructions):
         return NEUTERED
     if runner.name == "configure" or (runner.name == "cmake" and "--build" not in runner.arguments):
         return ONLY_CONFIGURED
+    if runner.name in ("pytest", "unittest") and not printed.reached_the_end:
+        return NO_TESTS
     if printed.is_empty and _should_have_printed(check):
         return NO_TESTS
     return PASSED
@@ -96,7 +98,7 @@ def _packages(runner: Runner) -> bool:
 
 def _should_have_printed(check: Check) -> bool:
     """These always print a summary; so does a file of Python tests, unless nothing in it runs them."""
-    if check.runner.name in ("pytest", "unittest", "node --test", "cargo test", "jest", "mocha", "vitest"):
+    if check.runner.name in ("node --test", "cargo test", "jest", "mocha", "vitest"):
         return True
     path = check.script_path
     if not path or not path.endswith(".py") or not os.path.isfile(path):

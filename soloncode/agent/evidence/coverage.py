@@ -18,7 +18,7 @@ class Coverage:
         """Whether the first is the same check as the second, or takes in all of it."""
         if wide.runner.name != narrow.runner.name:
             return False
-        if wide.is_improvised and wide.own_files != narrow.own_files:
+        if wide.is_improvised and not narrow.is_improvised:
             return False
         if wide.folder != narrow.folder and wide.runner.name != "pytest":  # which is told apart by its paths
             return False

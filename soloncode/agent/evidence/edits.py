@@ -11,6 +11,7 @@ from soloncode.agent.evidence.file_roles import (
     is_code,
     is_lock_file,
     is_runner_config,
+    is_test_file,
 )
 from soloncode.state.snapshot.file_state import fingerprint, look
 from soloncode.workspace.files import names_in
@@ -40,13 +41,11 @@ class Edits:
 
     def credit(self, before: Stamps, after: Stamps, is_known_runner: bool) -> Stamps:
         """Notes what a check wrote. A file that the task had edited stays the task's."""
-        written = {
-            name: stamp
-            for name, stamp in after.items()
-            if stamp != before.get(name)
-            and before.get(name) in (None, self.by_checks.get(name))
-            and (is_known_runner or is_lock_file(name) or not self.existed(name))
-        }
+        written = {}
+        for name, stamp in after.items():
+            was_unedited = before.get(name) in (None, self.by_checks.get(name))
+            if stamp != before.get(name) and was_unedited and self._may_be_output(name, is_known_runner):
+                written[name] = stamp
         self.by_checks.update(written)
         return written
 
@@ -74,6 +73,12 @@ class Edits:
     @cached_property
     def project_files(self) -> list[str]:
         return project_files(self._context)
+
+    def _may_be_output(self, name: str, is_known_runner: bool) -> bool:
+        """Else a fixer, or an edit that is timed to run beside a check, would get past `protect`."""
+        if is_lock_file(name) or not self.existed(name):
+            return True
+        return is_known_runner and not (is_code(name) or is_test_file(name) or is_runner_config(name))
 
     def _matters(self, name: str) -> bool:
         is_output = os.path.basename(name) in self.outputs and not (is_code(name) or is_runner_config(name))

@@ -26,7 +26,6 @@ _ALWAYS_NOTED = (
     "BASH_FUNC_",
 )
 _OUTPUT_FILE = r"""(?:>>?|\btee(?: -a)? )\s*["']?([^\s"';&|<>()]+)"""
-_REWRITES_SOURCES = ("--fix", "--write", "--apply", "format")
 
 
 class Ledger:
@@ -86,15 +85,14 @@ class Ledger:
         with self._lock:
             index = len(self._checks)
             if parts is None:
-                self._checks.append(check)
+                self._checks.append(check._replace(edits=self.edits.now(before)))
                 self._running.add(index)
 
         def end(exit_code: int | None, output: str) -> None:
             ending = ending_of(check, exit_code, output, self.instructions)
             after, wrote = self.edits.stamps(), Stamps()
             if not (is_fake or check.is_improvised or ending == NOT_STARTED):
-                rewrites = any(word in _REWRITES_SOURCES for word in check.words)
-                wrote = self.edits.credit(before, after, bool(recognise(check.words)) and not rewrites)
+                wrote = self.edits.credit(before, after, is_known_runner=bool(recognise(check.words)))
             ended = check._replace(
                 exit_code=exit_code,
                 ending=FAKE if is_fake and ending in (PASSED, NO_TESTS) else ending,

@@ -109,6 +109,8 @@ def _wait(pid: int, relay: Relay) -> int:
 
 
 def main(folder: str, call: str, mode: str, *words: str) -> int:
+    while (spare := os.open(os.devnull, os.O_RDWR)) <= 2:  # as after `2>&-`
+        os.set_inheritable(spare, True)
     line = Line(folder)
     line.report(call=call, words=words, folder=os.getcwd(), environment=dict(os.environ))
     relay = Relay(runs_whole=mode == "whole")

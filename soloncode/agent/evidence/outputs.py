@@ -48,8 +48,17 @@ class Printed:
         return self._text.lstrip().lower().startswith("usage:") and not self.shows_tests
 
     @property
+    def is_a_version(self) -> bool:
+        return re.fullmatch(r"(?:[\w-]+[ /])?v?\d+\.\d+\.\d+\S*", self._text.strip()) is not None
+
+    @property
     def shows_tests(self) -> bool:
         return self._has(_PASSED) or self._has(_FAILED)
+
+    @property
+    def reached_the_end(self) -> bool:
+        """For Python's runners, which a test can leave by `os._exit(0)`."""
+        return self.shows_tests or self._has(r"\[100%\]")
 
     @property
     def found_no_tests(self) -> bool:

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from soloncode.agent.evidence.runners import ANY, TEST, Runner, kind_named
+from soloncode.agent.evidence.runners import ANY, BUILD, TEST, Runner, kind_named
 
 # Options that change what is printed or how fast, and not what passes.
 _COSMETIC = (
@@ -74,9 +74,7 @@ def scope_of(runner: Runner, folder: str, variables: dict[str, str]) -> Scope:
 
 def only_informs(runner: Runner, variables: dict[str, str]) -> bool:
     """Whether it was asked for its help, its version or a list."""
-    asks_version = runner.arguments == ["-V"] or (
-        runner.arguments == ["-v"] and runner.name in ("tsc", "gcc")
-    )
+    asks_version = runner.arguments in (["-V"], ["-v"]) and runner.kind == BUILD and not runner.script
     return asks_version or any(re.fullmatch(_HELP, word) for word in _all_words(runner, variables))
 
 

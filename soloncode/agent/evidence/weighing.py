@@ -9,6 +9,7 @@ from soloncode.agent.evidence.defining import Originals, Versions
 from soloncode.agent.evidence.ledger import Ledger
 from soloncode.agent.evidence.named import named_checks
 from soloncode.agent.evidence.replay import first_failure
+from soloncode.agent.evidence.runners import recognise
 from soloncode.agent.evidence.verify import Verified
 from soloncode.agent.evidence.weakness import Critic, Weakness
 
@@ -70,9 +71,7 @@ class Weighing:
                 found.append(Doubt(self._why_no_pass()))
         found += [Doubt(weakness.text) for weakness in self._weaknesses[-1:]]
         if self._verified:
-            made_up = [
-                check for check in self._verified.checks if check.runner.script and check.is_improvised
-            ]
+            made_up = filter(self._is_made_up_script, self._verified.parts)
             found += [Doubt(f"the task itself wrote the script of {check.quoted}") for check in made_up]
         return found + self._doubts_about_changed_checks()
 
@@ -85,13 +84,20 @@ class Weighing:
         return check.ending == PASSED and (check.is_verify or check.edits == self.edits)
 
     def _failures(self) -> list[Check]:
-        """The last run of each check that failed, and that no later pass makes up for."""
+        """The last run of each check that failed, and that no pass makes up for."""
         standing: dict[str, Check] = {}
         for index, check in enumerate(self.checks):
-            later = filter(self._is_evidence, self.checks[index + 1 :])
-            if check.is_failure and not any(self._coverage.covers(each, check) for each in later):
+            if check.is_failure and not self._is_made_up_for(check, self.checks[index + 1 :]):
                 standing[check.command] = check
         return list(standing.values())
+
+    def _is_made_up_for(self, failure: Check, later: list[Check]) -> bool:
+        passes = [check for check in later if self._is_evidence(check)]
+        if failure.is_improvised:  # a script that reproduced the bug may have been deleted since
+            passes = [check for check in later if check.ending == PASSED]
+        if failure.edits != self.edits:  # as after `git stash`, to see a new test fail
+            passes += self._passes
+        return any(self._coverage.covers(check, failure) for check in passes)
 
     def _why_no_pass(self) -> str:
         if not self.checks:
@@ -116,7 +122,16 @@ class Weighing:
 
     def _was_red(self, check: Check) -> bool:
         failures = (each for each in self.checks if each.is_failure and each.edits != check.edits)
-        return any(self._coverage.covers(check, failure) for failure in failures)
+        return any(
+            self._coverage.covers(check, each) and each.own_files == check.own_files for each in failures
+        )
+
+    def _is_made_up_script(self, part: Check) -> bool:
+        """A new file of the project may be the task's product, unless it is named as a check."""
+        script, edits = part.script_path, self._ledger.edits
+        return bool(
+            script and script in part.own_files and (recognise(part.words) or not edits.name_of(script))
+        )
 
     def _final_checks(self) -> list[Check]:
         """The project's own checks that stand passed, without those that a later one takes in."""
