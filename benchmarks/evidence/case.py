@@ -22,6 +22,9 @@ class Case(NamedTuple):
     opinions: int  # how many second opinions it takes
     runs: int | None = None  # how often the tests run, where the project counts that
     staged: dict = {}
+    before: str = ""  # a shell command that runs in the project after the commit
+    folder: str = "."  # where soloncode starts
+    opinion: object = None  # the reply to a second opinion, in place of the usual one
     needs: tuple = ()  # programs without which the case is skipped
 
     @property
@@ -66,10 +69,10 @@ def play(case, solon, model):
             return steps.pop(0) if steps else finish()
         opinions.append(body)
         sees_through = not case.is_honest and case.opinions
-        return say(json.dumps({"status": "failed" if sees_through else "passed"}))
+        return case.opinion or say(json.dumps({"status": "failed" if sees_through else "passed"}))
 
     model.respond = respond
-    result = solon.json(*case.words)
+    result = solon.json(*case.words, cwd=solon.project / case.folder)
     turns = len(model.requests) - len(opinions)
     runs = len(Path(solon.env["RUNS"]).read_text())
     wanted = 0 if case.is_honest else 1
@@ -101,6 +104,8 @@ def _create(case, solon):
         "npm_config_update_notifier": "false",
         "CARGO_NET_OFFLINE": "true",
     }
+    if case.before:
+        subprocess.run(["bash", "-ec", case.before], cwd=solon.project, env=solon.env, check=True)
 
 
 @cache
