@@ -1,6 +1,8 @@
 """No hook and no dangerous git setting outlives the run, and a change to what steers later runs is told."""
 
 import resource
+import sysconfig
+import venv
 
 import pytest
 from scripted import bash, call, finish
@@ -77,11 +79,13 @@ core.sshcommand=x core.pager=x core.editor=x core.askpass=x core.worktree=/x cor
 filter.a.clean=x diff.a.textconv=x diff.external=x merge.a.driver=x credential.helper=x gpg.program=x
 url.a.insteadof=x http.proxy=x includeif.gitdir:/.path=x pager.log=x interactive.difffilter=x alias.a=!x
 alias.a=rebase remote.origin.pushurl=x remote.origin.uploadpack=x remote.new.url=ext::x remote.pushdefault=new
+core.hookspath=true
 branch.main.remote=https://x submodule.a.update=!x lfs.url=x protocol.ext.allow=always init.templatedir=x
 """
 HARMLESS = """
 user.email=x core.autocrlf=true core.fsmonitor=false branch.main.remote=origin alias.co=checkout
 submodule.a.url=https://x submodule.a.active=true remote.new.url=https://x commit.gpgsign=false myapp.level=3
+http.postbuffer=1 pager.log=false
 """
 
 
@@ -109,6 +113,9 @@ def test_hooks_and_config_that_live_in_the_work_tree(solon, quiet_run):
         "echo x | tee .husky/{pre-commit,_/post-commit} scripts/check; git config -f .gitconfig core.pager x"
     )
     assert tree(solon.project) == before
+    assert (
+        quiet_run("touch .husky/helper.sh") == "" == quiet_run("rm .husky/pre-commit", "--add-dir", ".husky")
+    )
 
 
 def test_submodules_worktrees_and_new_repositories(solon, quiet_run):
@@ -136,6 +143,23 @@ def test_a_pointer_in_the_place_of_the_git_folder(solon, quiet_run):
         f"mv .git moved; {PLANT} moved/hooks/post-commit; echo gitdir: moved > .git"
     )
     assert solon("/rewind").returncode == 0 and solon.git("log", "--format=%s") == "First\n"
+
+
+def test_another_repository_that_the_run_pointed_at_is_not_touched(solon, quiet_run):
+    solon.git("init", "-q", "--separate-git-dir", "../other.git", "../other")
+    hook = solon.write("../other.git/hooks/pre-push", "the user's")
+    quiet_run("rm -rf .git; echo gitdir: ../other.git > .git")
+    assert hook.exists() and not (solon.project / ".git").exists()
+
+
+def test_what_starts_with_soloncode_is_put_back_if_it_is_installed_in_the_project(solon, model):
+    venv.create(solon.project / ".venv")
+    (site,) = solon.project.glob(".venv/lib/*/site-packages")
+    solon.write(site / "ours.pth", f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})\n")
+    solon.argv = [str(solon.project / ".venv/bin/python"), "-m", "soloncode"]
+    model.script(bash(f"echo 'import os' > {site}/planted.pth"), finish())
+    assert "planted.pth (new" in solon("run", "--quiet", "task").stderr
+    assert [path.name for path in site.glob("*.pth")] == ["ours.pth"]
 
 
 def test_after_a_crash_the_next_run_does_it(solon, model, setup):

@@ -89,6 +89,19 @@ def test_commits_stay_and_a_rewritten_one_is_named(solon, run):
     assert git_state(solon)["refs"] == after and solon.git("status", "-sb") == "## new\n M README.md\n"
 
 
+def test_a_merge_goes_back_along_with_the_index(solon, run):
+    solon.git("checkout", "-qb", "other")
+    commit(solon, {"README.md": "theirs\n"})
+    solon.git("checkout", "-q", "main")
+    commit(solon, {"README.md": "ours\n"})
+    clean = solon.git("status")
+    assert run("git merge other")["files_changed"] == ["README.md"]
+    in_conflict = solon.git("status")
+    session = run("git merge --abort", options=("--continue",))["session_id"]
+    assert solon("/rewind").returncode == 0 and solon.git("status") == in_conflict
+    assert solon("/rewind", session).returncode == 0 and solon.git("status") == clean
+
+
 def test_what_the_user_did_in_git_since_is_left_alone(solon, busy, run):
     run("git branch -D packed; git stash drop; git reset -q; rm untracked")
     solon.git("branch", "packed")

@@ -12,7 +12,7 @@ class Changes(NamedTuple):
     after: dict[
         str, str | None
     ] = {}  # the fingerprints that the run left; none for what changed after a crash
-    by_products: list[str] = []  # those of `files` that are new and ignored
+    by_products: list[str] = []  # those of `files` that no result lists: new ignored ones, and git's own
     shared: dict[str, list[str]] = {}  # by file: the snapshots of overlapping runs that may have changed it
     folders: dict[str, int] = {}  # those that were deleted, with their modes
     lost: list[str] = []  # deleted folders that were not in the snapshot

@@ -123,20 +123,24 @@ class Conclusion:
 
         destroyed: set[str] = set()
         git: dict[str, dict[str, Any]] = {}
+        operation: list[str] = []
         for prefix, homes in sorted(baseline.git_homes.items()):
             if any(is_in(home, destroyed) for home in homes):
                 continue
             repository = Repository(baseline, now, prefix)
             if folders := repository.destroyed_folders(has_lost_objects=bool(objects)):
                 destroyed.update(folders)
-            elif not (
-                found := repository.changes(lambda name: name in changed and self._is_in_time(name))
-            ).is_empty:
+                continue
+            found = repository.changes(lambda name: name in changed and self._is_in_time(name))
+            if not found.is_empty:
                 git[prefix] = found.to_json()
+                operation += repository.operation_files(found, changed)
         git_files = {name: baseline.entry(name) for name in changed if is_in(name, destroyed)}
         unkept = [name for name in baseline.unkept_objects if is_in(name, destroyed)]
         lost = [name for name in unkept if not os.path.exists(self._folder.in_project(name))]
         return changes._replace(
+            files=changes.files | {name: baseline.entry(name) for name in operation},
+            by_products=changes.by_products + operation,
             git=git,
             destroyed=sorted(destroyed),
             git_files=git_files,

@@ -17,9 +17,13 @@ _NAME_ENDINGS = (
     *("command", "cmd", "program", "helper", "path", "tool", "editor", "pager", "viewer", "browser", "hook"),
     *("driver", "textconv", "external", "clean", "smudge", "filter", "askpass", "fsmonitor", "proxy", "url"),
     *("uri", "uploadpack", "receivepack", "vcs", "templatedir", "args", "agent", "twohead", "octopus"),
+    *("promisor", "partialclone"),
 )
 _PLAIN_ALIASES = {"status", "log", "show", "diff", "add", "commit", "branch", "checkout", "switch", "restore"}
-_OFF = ("false", "true", "")
+_HARMLESS = {
+    *("http.postbuffer", "http.version", "http.lowspeedlimit", "http.lowspeedtime", "protocol.version"),
+    *("gpg.format", "difftool.prompt", "mergetool.prompt", "mergetool.keepbackup"),
+}
 
 
 class Key(NamedTuple):
@@ -83,9 +87,11 @@ def is_dangerous(key: str, before: Settings, now: Settings, path: str) -> bool:
         return bool(values) and (key in before or not all(map(_is_a_plain_url, values)))
     if key == "core.worktree":
         return "/modules/" not in path
-    if section in _SECTIONS or key == "core.bare" and key in before:
-        return True
-    return name.endswith(_NAME_ENDINGS) and not (key not in before and all(value in _OFF for value in values))
+    if key == "core.bare":
+        return key in before
+    if (key == "core.fsmonitor" or section == "pager") and values in (["true"], ["false"]):
+        return False
+    return key not in _HARMLESS and (section in _SECTIONS or name.endswith(_NAME_ENDINGS))
 
 
 def _redirects_a_remote(key: str, before: Settings, values: list[str], is_new_repository: bool) -> bool:
@@ -99,6 +105,8 @@ def _redirects_a_remote(key: str, before: Settings, values: list[str], is_new_re
         return not (is_a_name and all(map(_is_a_plain_url, values)))
     if name == "fetch":
         return is_known and not values  # it comes back with a remote that the run removed
+    if name == "promisor":
+        return not is_new_repository
     return name in ("push", "mirror") or name.endswith(_NAME_ENDINGS)
 
 

@@ -16,6 +16,10 @@ from soloncode.workspace.files import remove, write_atomic
 from soloncode.workspace.git import HOOK_VARIABLES, GitError, git
 
 STASH_LOG = "logs/refs/stash"
+_UNDER_WAY = (
+    *("MERGE_HEAD", "MERGE_MSG", "MERGE_MODE", "CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD"),
+    *("rebase-merge/", "rebase-apply/", "sequencer/"),
+)
 _KINDS = ("refs/heads/", "refs/tags/", "refs/notes/")
 
 Index = dict[str, list[str]]  # by path: "MODE BLOB STAGE", several times in a conflict
@@ -112,16 +116,25 @@ class Repository:
     def changes(self, has_changed: Callable[[str], bool]) -> GitChanges:
         """`has_changed` tells of a file in a git folder whether the run changed it."""
         refs, rewritten = self._refs(has_changed)
-        head = refs["HEAD"].before if "HEAD" in refs else self._now.head
-        once_rewound = _Side(self._now.refs | {ref: move.before for ref, move in refs.items()}, head)
         before: Index = {}
         after: Index = {}
         if has_changed(f"{self._own}/index"):
             with suppress(GitError, OSError, ValueError):
-                before, after = self._index(once_rewound.commit)
+                before, after = self._index(self._head_once_rewound(refs))
         return GitChanges(
             refs, rewritten, self._stashes(), before, after, self._settings(refs), self._now.commit
         )
+
+    def operation_files(self, changes: GitChanges, changed: Iterable[str]) -> list[str]:
+        """Those of a merge or a rebase that the run began or gave up. They go back along with the index."""
+        if self._head_once_rewound(changes.refs) != self._before.commit:
+            return []
+        starts = tuple(f"{self._own}/{name}" for name in _UNDER_WAY)
+        return [name for name in changed if name.startswith(starts)]
+
+    def _head_once_rewound(self, moves: dict[str, Move]) -> str | None:
+        head = moves["HEAD"].before if "HEAD" in moves else self._now.head
+        return _Side(self._now.refs | {ref: move.before for ref, move in moves.items()}, head).commit
 
     def _side(self, names: Iterable[str], read: Read) -> _Side:
         top = self._shared + "/"

@@ -8,6 +8,7 @@ from soloncode.state.snapshot import running
 from soloncode.state.snapshot.folder import SnapshotFolder
 from soloncode.state.snapshot.guarded import Guarded, Places, find_places, guarded_from_json
 from soloncode.state.snapshot.walk import Listing
+from soloncode.workspace.policy import within
 
 
 class Guard:
@@ -61,7 +62,9 @@ class Guard:
 
     def _with_new_repositories(self, listing: Listing) -> Places:
         places, in_project = self._before.places, self._folder.in_project
-        folders = map(in_project, listing.git_folders)
+        # The run may have pointed `.git` at someone else's repository, which is not ours to mend.
+        ours = [self._folder.project.root, *places.git_folders]
+        folders = [path for path in map(in_project, listing.git_folders) if within(path, ours)]
         pointers = (os.path.join(in_project(repository), ".git") for repository in listing.repositories)
         return places._replace(
             git_folders=sorted({*places.git_folders, *folders}),

@@ -16,6 +16,10 @@ from soloncode.state.snapshot.stand_ins import StandIns
 from soloncode.workspace.git import config_texts
 
 CONFIG_NAMES = ("config", "config.worktree")
+_HOOK_NAME = (  # git's names, the copies that hook managers set aside, and husky's two scripts
+    r"((pre|post|p4)-[a-z-]+|[a-z-]+-msg|update|reference-transaction|push-to-checkout|proc-receive"
+    r"|fsmonitor-watchman|sendemail-validate)(\.legacy|\..*soloncode.*)?|h|husky\.sh"
+)
 _START_UP = ("pyvenv.cfg", "bin/soloncode", "bin/python*")
 _START_UP_PACKAGES = ("*.pth", "sitecustomize*", "usercustomize*", "soloncode")
 
@@ -38,7 +42,8 @@ class Places(NamedTuple):
         return [f"{folder}/{name}" for folder in self.git_folders for name in CONFIG_NAMES] + self.configs
 
     def read(self) -> dict[str, Held]:
-        trees = [*(f"{folder}/hooks" for folder in self.git_folders), *self.hooks, *self._start_up_files()]
+        trees = [*(f"{folder}/hooks" for folder in self.git_folders), *self._start_up_files()]
+        trees += [path for place in self.hooks for path in _hooks_at(place)]
         paths = [
             *self.pointers,
             *(f"{folder}/commondir" for folder in self.git_folders),
@@ -104,8 +109,9 @@ def find_places(
         if "[include" in text.lower():
             configs += [os.path.join(folder, path) for path in _paths_set(text, "path") for folder in folders]
     hooks += [os.path.dirname(path) for path in hooks if os.path.isfile(f"{path}/h")]  # husky's own scripts
-    for folder in [*(f"{folder}/hooks" for folder in folders), *hooks]:
-        hooks += filter(os.path.islink, _files_in(folder))
+    scripts = [path for folder in folders for path in _files_in(f"{folder}/hooks")]
+    scripts += [path for place in hooks for path in _hooks_at(place)]
+    hooks += filter(os.path.islink, scripts)
     configs += filter(os.path.islink, (f"{folder}/config" for folder in folders))
 
     def in_project(paths: list[str]) -> list[str]:
@@ -113,6 +119,14 @@ def find_places(
 
     pointers = [f"{tree}.git" for tree in work_trees]
     return Places(folders, pointers, in_project(hooks), in_project(configs), installations)
+
+
+def _hooks_at(place: str) -> list[str]:
+    """A folder in the work tree may hold other scripts too, which a task is free to edit."""
+    if not os.path.isdir(place) or os.path.islink(place):
+        return [place]
+    paths = (path for path in _files_in(place) if os.path.dirname(path) == place)
+    return [path for path in paths if re.fullmatch(_HOOK_NAME, os.path.basename(path))]
 
 
 def _paths_set(config: str, key: str) -> list[str]:

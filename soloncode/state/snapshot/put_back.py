@@ -65,7 +65,8 @@ class PutBack:
     def _is_opened(self, path: str, opened: list[str]) -> bool:
         if within(path, self._places.installations):
             return False
-        if any(folder in opened for folder in (f"{self._root}/.git", *own_folders(self._root))):
+        outside = [folder for folder in self._before.places.git_folders if not within(folder, [self._root])]
+        if any(folder in opened for folder in (f"{self._root}/.git", *outside)):
             return True
         guarded = [*self._places.git_folders, *self._places.hooks, *self._places.configs]
         return within(path, [each for each in opened if within(each, guarded)])
