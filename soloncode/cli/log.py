@@ -1,33 +1,24 @@
 """`soloncode log`: the project's runs as a table, or one session as a transcript."""
 
 import json
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable
 from itertools import islice
 
 import click
 
 from soloncode.cli.output import out
+from soloncode.cli.transcript import transcript
 from soloncode.display import counted, duration, moment, money, table
 from soloncode.events import (
-    Changed,
-    Checked,
-    ChildResult,
-    Compacted,
-    Event,
     Json,
-    Nested,
-    Notice,
-    Prompt,
-    Reply,
-    Start,
-    ToolCall,
-    ToolResult,
     to_json,
 )
-from soloncode.result import Result
+from soloncode.runs.schedule import records
 from soloncode.runs.tally import Tally
 from soloncode.state import journal
-from soloncode.text import one_line, plain
+from soloncode.state.store import stored
+from soloncode.text import one_line
 from soloncode.workspace.project import Project, find_project
 
 
@@ -55,6 +46,36 @@ def _runs(project: Project, session_id: str) -> list[tuple[journal.Run, Json]]:
     return [(run, _summary(run, is_running and run is runs[-1])) for run in runs]
 
 
+def _latest(project: Project, session_ids: Iterable[str], limit: int) -> list[Json]:
+    """Each session holds a run or more, so the latest runs are all within as many sessions."""
+    rows = [row for name in islice(session_ids, limit) for _, row in _runs(project, name)]
+    return sorted(rows, key=lambda row: -row["time"])[:limit]
+
+
+def _rounds(project: Project, sessions: list[str], limit: int) -> list[Json]:
+    kept = (name for name in dict.fromkeys(reversed(sessions)) if journal.exists(project, name))
+    return _latest(project, kept, limit)
+
+
+def _with_loops_folded(project: Project, limit: int) -> list[Json]:
+    """A loop takes one row, with its last run's status, so that it pushes nothing else out of sight."""
+    folder, rows, rounds = stored(project, "loops"), [], Counter[str]()
+    for loop in records.every(folder):
+        sessions = records.sessions_of(folder, loop)
+        rounds.update(sessions)
+        for last in _rounds(project, sessions, 1):
+            title = f"({counted(len(sessions), 'run')}) {loop.title}"
+            rows.append(last | {"session_id": loop.id, "input": title, "total_cost_usd": loop.cost})
+    rows += _latest(project, journal.recent(project, rounds), limit)
+    return sorted(rows, key=lambda row: -row["time"])[:limit]
+
+
+def _sessions_of_loop(project: Project, loop_id: str) -> list[str] | None:
+    folder = stored(project, "loops")
+    named = [loop for loop in records.every(folder) if loop.id == loop_id]
+    return records.sessions_of(folder, named[0]) if named else None
+
+
 def _table(rows: list[Json]) -> str:
     cells = [
         (
@@ -70,69 +91,33 @@ def _table(rows: list[Json]) -> str:
     return table([("ID", "STARTED", "STATUS", "TIME", "COST", "INPUT"), *cells])
 
 
-def _part(title: str, text: str | None = None) -> Iterator[str]:
-    yield title
-    yield from (f"  | {line}".rstrip() for line in (text or "").splitlines())
-
-
-def _lines(event: Event) -> Iterator[str]:
-    match event:
-        case Start():
-            yield f"{moment(event.time)}  {one_line(event.input[:1000], 200)}"
-            yield f"{event.model} in {event.cwd}"
-        case Prompt():
-            yield from _part("\ntask:" if event.task else "\nto the model:", event.text)
-        case Reply() if event.message.get("content") and not event.aside:
-            yield from _part("\nmodel:", event.message["content"])
-        case ToolCall() if event.name != "finish":
-            subject = event.input.get("command") or event.input.get("path") or json.dumps(event.input)
-            first, _, rest = str(event.input.get("pattern") or subject).partition("\n")
-            yield from _part(f"\n> {event.name} {first}", rest and f"{rest}\n--")
-        case ToolResult() if event.name != "finish" or event.is_error:
-            yield from islice(_part("", event.diff or event.output), 1, None)
-        case Checked():
-            ending = "its exit code was not seen" if event.exit_code is None else f"exit {event.exit_code}"
-            yield f"  check: {one_line(event.command, 200)} ({ending})"
-        case Nested():
-            text = "\n".join(_lines(event.event))
-            yield from (f"    [{one_line(event.title, 30)}] {line}" for line in text.split("\n") if line)
-        case ChildResult(result=item) if item.was_started:
-            title = f"\n{one_line(item.item or '')}: {item.status} (soloncode log {item.session_id})"
-            yield from _part(title, "\n".join(filter(None, [item.result, item.error])))
-        case Compacted():
-            yield from _part("\nhistory was shortened", event.summary)
-        case Notice():
-            yield f"\nnotice: {event.text}"
-        case Changed() if event.files:
-            yield from _part(f"\nchanged {counted(len(event.files), 'file')}:", "\n".join(event.files))
-        case Result():
-            yield from _part("\nanswer:", event.result) if event.result else ()
-            yield from _part("\nerror:", event.error) if event.error else ()
-            yield from _part("\nevidence:", event.evidence) if event.evidence else ()
-
-
-def _transcript(run: journal.Run, summary: Json) -> str:
-    lines = [line for event in run.events for line in _lines(event)]
-    spent = f"{duration(summary['duration_ms'] / 1000)}, cost {money(summary['total_cost_usd'])}"
-    lines.append(f"\n{summary['status']} after {spent}")
-    if run.rewound:
-        lines += _part("\nundone by /rewind:", run.rewound.text)
-    return plain("\n".join(lines))
-
-
 @click.command("log")
 @click.argument("session_id", metavar="[ID]", required=False)
 @click.option("-n", "--limit", type=click.IntRange(1), default=20, metavar="N", help="How many runs. [20]")
 @click.option("--json", "as_json", is_flag=True, help="Print an array of runs, or of the session's events.")
 def command(session_id: str | None, limit: int, as_json: bool) -> None:
-    """List this project's runs, newest first, or show one session's transcript."""
+    """List this project's runs, newest first, or show one session's transcript or one loop's runs."""
     project = find_project()
     if session_id is None:
-        # Each session holds a run or more, so the latest runs are all within as many sessions.
-        rows = [row for name in islice(journal.recent(project), limit) for _, row in _runs(project, name)]
-        rows = sorted(rows, key=lambda row: -row["time"])[:limit]
-        out(json.dumps(rows) if as_json else _table(rows) if rows else "This project has no runs yet.")
+        rows = (
+            _latest(project, journal.recent(project), limit)
+            if as_json
+            else _with_loops_folded(project, limit)
+        )
+        _print_runs(rows, as_json, "This project has no runs yet.")
+    elif (
+        not journal.exists(project, session_id)
+        and (rounds := _sessions_of_loop(project, session_id)) is not None
+    ):
+        _print_runs(_rounds(project, rounds, limit), as_json, "This loop has no runs on record.")
     elif as_json:
         out(json.dumps([to_json(event) for event in journal.read(project, session_id)]))
     else:
-        out(f"\n\n{'-' * 40}\n\n".join(_transcript(*pair) for pair in _runs(project, session_id)))
+        out(f"\n\n{'-' * 40}\n\n".join(transcript(*pair) for pair in _runs(project, session_id)))
+
+
+def _print_runs(rows: list[Json], as_json: bool, if_none: str) -> None:
+    if as_json:
+        out(json.dumps(rows))
+    else:
+        out(_table(rows) if rows else if_none)

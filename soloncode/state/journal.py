@@ -9,7 +9,7 @@ import fcntl
 import json
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import BinaryIO, NamedTuple
 
@@ -121,19 +121,57 @@ def runs(project: Project, session_id: str) -> list[Run]:
     return found
 
 
-def recent(project: Project) -> Iterator[str]:
-    """The ids of the project's sessions, the one that ran last first."""
-    seen = set()
+class Stretch(NamedTuple):
+    """A part of a journal, for a reader that follows it."""
+
+    events: list[tuple[Event, float]]  # each with the time of writing
+    end: int  # the offset at which the next stretch begins
+
+
+def read_from(
+    project: Project, session_id: str, offset: int, most_bytes: int = -1, types: Sequence[str] = ()
+) -> Stretch:
+    """The whole lines from `offset` on. With `types`, the other events are passed over unparsed."""
+    openings = tuple(f'{{"type": "{name}"'.encode() for name in ("journal", *types))
+    lines, end = [], offset
+    with _open(project, session_id) as file:
+        file.seek(offset)
+        for line in file:
+            if not line.endswith(b"\n") or 0 <= most_bytes < end - offset:
+                break
+            end += len(line)
+            if not types or line.startswith(openings):
+                lines.append(line)
+        return Stretch(list(_parse(lines, file.name)), end)
+
+
+def _starts(project: Project) -> Iterator[str]:
+    """A session's id for each run that has started, the latest first."""
     with suppress(OSError), open(stored(project, "recent"), "rb") as file:
         end, cut = file.seek(0, os.SEEK_END), b""
         while end:
             start = file.seek(max(0, end - 4096))
             cut, *lines = (file.read(end - start) + cut).split(b"\n")  # each id follows a line break
             end = start
-            for name in map(os.fsdecode, reversed(lines)):
-                if name not in seen and _valid(name) and os.path.exists(path_of(project, name)):
-                    seen.add(name)
-                    yield name
+            yield from map(os.fsdecode, reversed(lines))
+
+
+def recent(project: Project, without_runs: Mapping[str, int] = {}) -> Iterator[str]:
+    """The ids of the project's sessions, the one that ran last first.
+
+    `without_runs` counts, by session, the runs that are listed elsewhere. One with no others is left out.
+    """
+    folder, seen, to_skip = stored(project, "sessions"), set(), dict(without_runs)
+    for name in _starts(project):
+        if to_skip.get(name):
+            to_skip[name] -= 1
+        elif name not in seen and _valid(name) and os.path.exists(f"{folder}/{name}.jsonl"):
+            seen.add(name)
+            yield name
+
+
+def exists(project: Project, session_id: str) -> bool:
+    return os.path.exists(path_of(project, session_id))
 
 
 def every(project: Project) -> list[str]:
@@ -237,7 +275,7 @@ def open_session(
     if latest and not name and not (name := next(recent(project), None)):
         events.notice("this project has no session to continue, so a new one starts")
     while not name:
-        if not os.path.exists(path_of(project, fresh := os.urandom(4).hex())):
+        if not exists(project, fresh := os.urandom(4).hex()):
             name = fresh
     session = Session(project, events, name, is_listed)
     try:

@@ -10,6 +10,7 @@ from aiohttp import web
 
 from soloncode.errors import UsageError
 from soloncode.web import guard, routes
+from soloncode.web.history import History
 from soloncode.workspace.project import Project
 
 
@@ -17,6 +18,7 @@ async def serve(project: Project, port: int, announce: Callable[[str], None]) ->
     """Gives the number of the signal that ended it."""
     app = web.Application(middlewares=[guard.admit, routes.explain], client_max_size=routes.MAX_BODY)
     app[guard.TOKEN], app[routes.PROJECT], app[routes.RUNS] = secrets.token_urlsafe(24), project, {}
+    app[routes.HISTORY] = History(project)
     app.add_routes(routes.routes)
     app.on_response_prepare.append(guard.add_headers)
     app.on_shutdown.append(_stop_runs)

@@ -8,7 +8,9 @@ from markdown_it.rules_core import StateCore
 from soloncode import events
 from soloncode.events import Event, Json
 from soloncode.result import Result
+from soloncode.review.findings import listing
 from soloncode.text import plain
+from soloncode.web.advice import advice_on, reworded
 
 MAX_MARKDOWN = 100_000  # characters; longer text is shown whole, unformatted
 
@@ -54,9 +56,24 @@ def present(event: Event) -> Json | None:
             return {"type": "reply", "html": render(message["content"])}
         case events.ToolResult():
             event = event._replace(output=plain(event.output), diff=event.diff and plain(event.diff))
-        case Result(result=answer):
-            # What a built-in prints is laid out in columns, and JSON is not prose either.
-            prose = event.model is not None and event.structured_output is None
-            html = "" if not answer else render(answer) if prose else _verbatim(plain(answer))
-            return events.to_json(event) | {"html": html}
+        case events.Notice(text):
+            text = reworded(text)
+            return events.to_json(event._replace(text=text)) | {"advice": advice_on(text)}
+        case events.Nested(agent, title):
+            inner = present(event.event)
+            return inner and {"type": "nested", "agent": agent, "title": title, "event": inner}
+        case Result():
+            error = event.error and reworded(event.error)
+            shown = {"error": error, "advice": advice_on(error or "", event.cause), "html": _answer(event)}
+            return events.to_json(event) | shown
     return events.to_json(event)
+
+
+def _answer(result: Result) -> str:
+    """A review's answer ends with its findings as lines, which the page shows beside their code instead."""
+    answer = (result.result or "").removesuffix(listing(result.findings, result.skipped))
+    if not answer.strip():
+        return ""
+    # What a built-in prints is laid out in columns, and JSON is not prose either.
+    is_prose = result.model is not None and result.structured_output is None
+    return render(answer) if is_prose else _verbatim(plain(answer))

@@ -131,15 +131,11 @@ def _stop(folder: str, chosen: list[Loop]) -> Outcome:
 
 def _listing(folder: str) -> str:
     rows, errors = [("ID", "STATE", "EVERY", "RUNS", "LAST", "NEXT", "COST", "INPUT")], []
-    for loop in records.every(folder):
-        if is_alive := records.is_alive(folder, loop):
-            state = "waiting" if loop.next_time else "running"
-        else:
-            loop = records.load(folder, loop.id)  # it may have ended in good order just now
-            state = "died"
+    for listed in records.every(folder):
+        loop, state = records.with_state(folder, listed)
+        due = moment(loop.next_time) if state == "waiting" and loop.next_time else "-"
         if loop.ended:
             state = loop.ended if loop.ended == rounds.STOPPED else f"ended ({loop.ended})"
-        due = moment(loop.next_time) if is_alive and loop.next_time and not loop.ended else "-"
         counts = (duration(loop.interval), str(loop.runs), loop.last or "-", due, money(loop.cost))
         rows.append((loop.id, state, *counts, one_line(loop.input, 60)))
         if loop.last_error and loop.last != "interrupted":

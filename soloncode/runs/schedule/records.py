@@ -1,7 +1,8 @@
 """The record of each loop, and the named pipe through which it is found alive and told to stop.
 
 A loop's runner holds its pipe open, and the kernel closes it when the runner dies. So no process id
-is stored, and none can be signalled after it has been reused.
+is stored, and none can be signalled after it has been reused. Beside the record `ID.json`, the file
+`ID.runs` has a line for each round, with the id of its session.
 """
 
 import fcntl
@@ -11,6 +12,7 @@ import time
 from contextlib import suppress
 from typing import NamedTuple
 
+from soloncode.display import duration
 from soloncode.errors import UsageError
 from soloncode.state.store import check_version, private
 from soloncode.workspace.files import names_in, remove, write_atomic
@@ -32,6 +34,10 @@ class Loop(NamedTuple):
     last_error: str | None = None
     next_time: float | None = None  # None during a run
     ended: str | None = None  # why
+
+    @property
+    def title(self) -> str:
+        return f"/loop {duration(self.interval)} {self.input}"
 
 
 def save(folder: str, loop: Loop) -> None:
@@ -56,6 +62,22 @@ def every(folder: str) -> list[Loop]:
     return sorted(found, key=lambda loop: loop.created)
 
 
+def add_round(folder: str, loop: Loop, session_id: str) -> None:
+    with open(
+        os.open(f"{folder}/{loop.id}.runs", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "wb"
+    ) as file:
+        file.write(os.fsencode(f"{session_id}\n"))
+
+
+def sessions_of(folder: str, loop: Loop) -> list[str]:
+    """The session of each round, oldest first."""
+    try:
+        with open(f"{folder}/{loop.id}.runs", "rb") as file:
+            return os.fsdecode(file.read()).split()
+    except FileNotFoundError:
+        return []
+
+
 def _send(folder: str, loop: Loop, message: bytes) -> bool:
     """Opening a pipe that nobody reads fails at once."""
     try:
@@ -68,6 +90,15 @@ def _send(folder: str, loop: Loop, message: bytes) -> bool:
 
 def is_alive(folder: str, loop: Loop) -> bool:
     return _send(folder, loop, b"")
+
+
+def with_state(folder: str, loop: Loop) -> tuple[Loop, str]:
+    """The record as it stands, and "running", "waiting", "ended" or "died"."""
+    if not loop.ended and is_alive(folder, loop):
+        return loop, "waiting" if loop.next_time else "running"
+    if not loop.ended:
+        loop = load(folder, loop.id)  # it may have ended in good order just now
+    return loop, "ended" if loop.ended else "died"
 
 
 def create(folder: str, loop: Loop) -> int:
@@ -100,5 +131,5 @@ def stop(folder: str, loops: list[Loop], patience: float = 15) -> list[Loop]:
 def forget_ended(folder: str) -> None:
     for loop in every(folder):
         if not is_alive(folder, loop):
-            remove(f"{folder}/{loop.id}.json")
-            remove(f"{folder}/{loop.id}.pipe")
+            for suffix in ("json", "pipe", "runs"):
+                remove(f"{folder}/{loop.id}.{suffix}")

@@ -10,9 +10,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from soloncode.errors import Interrupted, UsageError
+from soloncode.events import Start
 from soloncode.result import Result
 from soloncode.runs.child import ChildRun
-from soloncode.runs.schedule.records import Loop, load, save
+from soloncode.runs.schedule.records import Loop, add_round, load, save
 from soloncode.runs.tally import ended_by
 from soloncode.workspace import process
 
@@ -73,6 +74,13 @@ class Rounds:
         with self._child as child:
             if self._stopped.is_set():
                 child.stop()
+            for event in child:
+                if isinstance(event, Start):
+                    with suppress(OSError):  # the round is then listed as a session of its own
+                        add_round(self._folder, self.loop, event.session_id)
+                    break
+                if isinstance(event, Result):
+                    return event
             return child.result()
 
     def _wait_for_stop(self) -> None:
