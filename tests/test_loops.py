@@ -83,6 +83,7 @@ def test_an_interval_inside_one_quoted_word():
 
 
 def test_a_loop_outlives_its_terminal(solon, model):
+    solon.command("ci:test", "Test $1")
     model.respond = lambda body: finish()
     shell = pexpect.spawn("sh", env=solon.env, cwd=solon.project, encoding="utf-8")
     shell.sendline("soloncode /loop 0.2s /ci:test Foo")

@@ -31,8 +31,8 @@ class Answer(NamedTuple):
 
 
 class Served:
-    def __init__(self, solon):
-        self.process = solon.start("web")
+    def __init__(self, solon, *options):
+        self.process = solon.start("web", *options)
         self.url = self.process.stdout.readline().strip()
         assert self.url, self.process.stderr.read()
         self.port, self.token = urlsplit(self.url).port, self.url.partition("?token=")[2]
@@ -63,14 +63,16 @@ class Served:
     def result(self, text, session_id=None):
         return self.events(self.begin(text, session_id))[-1]
 
+    def close(self):
+        self.process.terminate()
+        stderr = self.process.communicate(timeout=60)[1]
+        assert "Traceback" not in stderr and "internal error" not in stderr, stderr
+
 
 @pytest.fixture
 def web(solon, model):
-    served = Served(solon)
-    yield served
-    served.process.terminate()
-    stderr = served.process.communicate(timeout=60)[1]
-    assert "Traceback" not in stderr and "internal error" not in stderr, stderr
+    with closing(Served(solon)) as served:
+        yield served
 
 
 def lingering(solon):
@@ -134,7 +136,7 @@ def test_foreign_hosts_and_origins_are_refused_even_with_the_token(web):
 
 
 @pytest.mark.parametrize("start", ["", "/say ", "/loop 1h ", "/loop 1h /say "])
-def test_options_typed_into_the_page_are_only_text(solon, model, web, start):
+def test_options_that_widen_access_are_only_text(solon, model, web, start):
     solon.command("say", "Repeat: $ARGUMENTS")
     outside = solon.home / "outside"
     model.script(bash(f"touch {outside}"), finish())
@@ -206,7 +208,7 @@ def test_a_follow_up_continues_a_session_from_the_command_line(solon, model, web
         ("/reveiw", "error"),
     ]
     [row] = web.json("/chat/sessions")["sessions"]
-    assert (row["id"], row["input"], row["status"]) == (session, "first question", "error")
+    assert (row["id"], row["input"], row["status"]) == (session, "first question", "failed")
 
 
 def test_resume_and_rewind_are_aimed_at_the_open_session(solon, model, web):

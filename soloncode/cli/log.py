@@ -70,12 +70,6 @@ def _with_loops_folded(project: Project, limit: int) -> list[Json]:
     return sorted(rows, key=lambda row: -row["time"])[:limit]
 
 
-def _sessions_of_loop(project: Project, loop_id: str) -> list[str] | None:
-    folder = stored(project, "loops")
-    named = [loop for loop in records.every(folder) if loop.id == loop_id]
-    return records.sessions_of(folder, named[0]) if named else None
-
-
 def _table(rows: list[Json]) -> str:
     cells = [
         (
@@ -88,7 +82,7 @@ def _table(rows: list[Json]) -> str:
         )
         for row in rows
     ]
-    return table([("ID", "STARTED", "STATUS", "TIME", "COST", "INPUT"), *cells])
+    return table([("ID", "STARTED", "STATUS", "TIME", "COST", "INPUT"), *cells]) if rows else ""
 
 
 @click.command("log")
@@ -98,26 +92,14 @@ def _table(rows: list[Json]) -> str:
 def command(session_id: str | None, limit: int, as_json: bool) -> None:
     """List this project's runs, newest first, or show one session's transcript or one loop's runs."""
     project = find_project()
-    if session_id is None:
-        rows = (
-            _latest(project, journal.recent(project), limit)
-            if as_json
-            else _with_loops_folded(project, limit)
-        )
-        _print_runs(rows, as_json, "This project has no runs yet.")
-    elif (
-        not journal.exists(project, session_id)
-        and (rounds := _sessions_of_loop(project, session_id)) is not None
-    ):
-        _print_runs(_rounds(project, rounds, limit), as_json, "This loop has no runs on record.")
+    if session_id is None and as_json:
+        out(json.dumps(_latest(project, journal.recent(project), limit)))
+    elif session_id is None:
+        out(_table(_with_loops_folded(project, limit)) or "This project has no runs yet.")
+    elif loop := records.find(stored(project, "loops"), session_id):
+        rows = _rounds(project, records.sessions_of(stored(project, "loops"), loop), limit)
+        out(json.dumps(rows) if as_json else _table(rows) or "This loop has no runs on record.")
     elif as_json:
         out(json.dumps([to_json(event) for event in journal.read(project, session_id)]))
     else:
         out(f"\n\n{'-' * 40}\n\n".join(transcript(*pair) for pair in _runs(project, session_id)))
-
-
-def _print_runs(rows: list[Json], as_json: bool, if_none: str) -> None:
-    if as_json:
-        out(json.dumps(rows))
-    else:
-        out(_table(rows) if rows else if_none)

@@ -71,7 +71,7 @@ class History:
         return summary
 
     def rows(self, query: str, limit: int) -> list[Json]:
-        """The latest sessions and loops that have all the words of `query`. A loop's rounds are left to it."""
+        """The latest sessions and loops that have every word of `query`. A loop stands for its rounds."""
         words = query.casefold().split()
         rows, rounds = [], Counter[str]()
         for loop in records.every(self._loops):
@@ -86,14 +86,13 @@ class History:
 
     def loop(self, loop_id: str, limit: int) -> Json:
         """A loop with its latest rounds, newest first."""
-        named = [loop for loop in records.every(self._loops) if loop.id == loop_id]
-        if not named:
+        if not (named := records.find(self._loops, loop_id)):
             raise UsageError(f"this project has no loop {one_line(loop_id, 40)}")
-        sessions = records.sessions_of(self._loops, named[0])
+        sessions = records.sessions_of(self._loops, named)
         numbers = {session_id: number for number, session_id in enumerate(sessions, 1)}
         rounds = islice(self._session_rows(reversed(numbers), []), limit + 1)
         shown = [row | {"number": numbers[row["id"]]} for row in rounds]
-        row = self._loop_row(named[0], sessions)
+        row = self._loop_row(named, sessions)
         return row | {"rounds": shown[:limit], "more": len(shown) > limit, "now": time.time()}
 
     def _session_rows(self, session_ids: Iterator[str], words: list[str]) -> Iterator[Json]:

@@ -109,7 +109,7 @@ async def retry(request: web.Request) -> web.Response:
 def _start(request: web.Request, masked_input: str, words: typed.Typed, session_id: str) -> web.Response:
     runs = request.app[RUNS]
     live = [run for run in runs.values() if not run.result]
-    if any(run.session_id == session_id for run in live):
+    if any(run.session_id == session_id and run.is_in_its_session for run in live):
         raise web.HTTPConflict(text="This session has a run going. Wait for it to end, or stop it.")
     if len(live) >= MAX_LIVE:
         raise web.HTTPTooManyRequests(text=f"{MAX_LIVE} runs are going. Wait for one to end, or stop it.")

@@ -42,12 +42,17 @@ class Run:
         threading.Thread(target=self._read, daemon=True).start()
 
     @property
+    def is_in_its_session(self) -> bool:
+        """False once its result is in the journal, which is a moment before its process is gone."""
+        return not self.is_recorded or journal.is_running(self._project, self.session_id)
+
+    @property
     def loop_id(self) -> str | None:
         """That of the loop which it started. `/loop` answers with the id alone."""
         if self.typed.builtin != "loop" or self.result is None:
             return None
-        loops = records.every(stored(self._project, "loops"))
-        return next((loop.id for loop in loops if loop.id == self.result.result), None)
+        loop = records.find(stored(self._project, "loops"), self.result.result or "")
+        return loop.id if loop else None
 
     def describe(self) -> Json:
         """What the page cannot learn from the journal."""

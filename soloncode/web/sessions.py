@@ -5,10 +5,11 @@ import time
 from collections.abc import Sequence
 from contextlib import closing
 
+from soloncode.agent.tools.diff import diff
 from soloncode.config import load_secrets, resolve
 from soloncode.events import Json, Start
 from soloncode.state import journal
-from soloncode.state.snapshot.diffs import diffs_of
+from soloncode.state.snapshot.diffs import versions_of
 from soloncode.state.store import spill_folder
 from soloncode.text import plain
 from soloncode.web.history import History
@@ -38,17 +39,15 @@ def news(project: Project, history: History, session_id: str, offset: int) -> Js
 
 
 def transcript(project: Project, session_id: str, ours: Sequence[Run]) -> list[Json]:
-    """A session's runs, oldest first, with those of this server that were no task. These have an `id`."""
+    """A session's runs, oldest first, with what this server ran there that was no task."""
     by_time: dict[float, Json] = {
         run.time: {"id": run.id, "input": run.input, "events": list(run.events)} for run in ours
     }
     if not by_time or journal.exists(project, session_id):
         for run in journal.runs(project, session_id):
             events = [*run.events, run.rewound] if run.rewound else run.events
-            recorded = {"input": run.start.input, "events": [*filter(None, map(present, events))]}
-            by_time[run.start.time] = (
-                recorded | by_time.get(run.start.time, {}) | {"events": recorded["events"]}
-            )
+            shown = by_time.setdefault(run.start.time, {"input": run.start.input})
+            shown["events"] = [*filter(None, map(present, events))]
     return [by_time[began] for began in sorted(by_time)]
 
 
@@ -58,5 +57,10 @@ def diffs(project: Project, session_id: str, started: float) -> list[Json]:
     later = [event.time for event, _ in marks if isinstance(event, Start) and event.time > started]
     settings = resolve({}, {}, project, lambda notice: None)
     with closing(Shell(project, settings, spill_folder(project), load_secrets(project))) as shell:
-        found = diffs_of(project, session_id, started, min(later, default=math.inf), shell)
-    return [{"path": path, "diff": plain(text), "diff_stat": stat} for path, (text, stat) in found.items()]
+        found = versions_of(project, session_id, started, min(later, default=math.inf), shell)
+    changes = {path: diff(*versions) for path, versions in found.items()}
+    return [
+        {"path": path, "diff": plain(text), "diff_stat": stat}
+        for path, (text, stat) in changes.items()
+        if text
+    ]

@@ -6,6 +6,7 @@ Only options that leave access as it is count as options. The others stay text, 
 import re
 from typing import NamedTuple
 
+from soloncode.cli.options import CommandLine
 from soloncode.commands import registry
 from soloncode.commands.builtins import BUILTINS
 from soloncode.commands.lookup import words_of
@@ -30,7 +31,7 @@ _WORD = re.compile(r"""(?:--[\w-]+=)?(?:"[^"\n]*"|'[^'\n]*')(?!\S)|\S+""")
 
 class Typed(NamedTuple):
     options: list[str]  # each as one word: `--flag` or `--flag=value`
-    words: list[str]  # the input, as `input_words` lays it out
+    words: list[str]  # the input, with a `--` before whatever must not be read as an option
     builtin: str | None = None
     has_arguments: bool = False
     notices: list[str] = []
@@ -94,7 +95,9 @@ def _command(text: str, options: list[str]) -> Typed:
     name, *arguments = own
     builtin = name[1:] if name[1:] in BUILTINS else None
     after_dashes = [*(literal or ()), *filter(None, [pasted])]
-    words = input_words(own, after_dashes)
+    as_read = CommandLine(own)
+    has_no_option_of_run = as_read.input == own and not as_read.wants_help
+    words = [*own, "--", *after_dashes] if has_no_option_of_run else ["--", *own, *after_dashes]
     return Typed(options, words, builtin, bool(arguments or after_dashes), _left_as_text(arguments))
 
 

@@ -36,9 +36,9 @@ def execute(plan: BuiltinPlan, secrets: Secrets, events: Events) -> Outcome:
         case ("stop-all",):
             return _stop(folder, records.every(folder))
         case ("stop", loop_id):
-            if not (named := [loop for loop in records.every(folder) if loop.id == loop_id]):
+            if not (named := records.find(folder, loop_id)):
                 raise UsageError(f"this project has no loop {one_line(loop_id, 40)}; see /loop ls")
-            return _stop(folder, named)
+            return _stop(folder, [named])
         case ("ls" | "stop" | "stop-all", *_) | ("list" | "help" | "-h",):
             raise UsageError(
                 "use /loop ls, /loop stop ID or /loop stop-all; to repeat these words, put an interval first"

@@ -62,10 +62,13 @@ def every(folder: str) -> list[Loop]:
     return sorted(found, key=lambda loop: loop.created)
 
 
+def find(folder: str, loop_id: str) -> Loop | None:
+    return next((loop for loop in every(folder) if loop.id == loop_id), None)
+
+
 def add_round(folder: str, loop: Loop, session_id: str) -> None:
-    with open(
-        os.open(f"{folder}/{loop.id}.runs", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "wb"
-    ) as file:
+    descriptor = os.open(f"{folder}/{loop.id}.runs", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+    with open(descriptor, "wb") as file:
         file.write(os.fsencode(f"{session_id}\n"))
 
 

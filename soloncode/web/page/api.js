@@ -4,7 +4,7 @@ async function request(path, options) {
   const response = await fetch(`/chat/${path}`, options).catch(() => {
     throw new Error("No reply. Is `soloncode web` still running?");
   });
-  if (!response.ok) throw new Error(await response.text());
+  if (!response.ok) throw Object.assign(new Error(await response.text()), { status: response.status });
   return response.json();
 }
 

@@ -35,6 +35,7 @@ new ResizeObserver(() => {
 function update(change) {
   const wasRunning = view?.isRunning;
   change();
+  if (view?.serverRuns?.some(({ id }) => id === startedRun?.id)) startedRun = null;
   refreshFrame();
   if (wasRunning !== view?.isRunning) refreshHistory();
 }
@@ -78,11 +79,10 @@ async function showRun(run) {
   refreshFrame();
   view.refresh();
   const begun = await api.get(`runs/${run.id}`).catch(() => run); // the journal will tell, once it is in reach
+  if (begun === run && startedRun === run) startedRun = null;
   if (here !== location.hash) return;
   go(begun.loop_id ? `#loop/${begun.loop_id}` : `#${encodeURIComponent(begun.session_id)}`);
-  await view.refresh();
-  if (startedRun === run) startedRun = null;
-  refreshFrame();
+  view.refresh();
   refreshHistory();
 }
 

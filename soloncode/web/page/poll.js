@@ -1,5 +1,5 @@
 // Asks the server again and again. No connection is held, so one that drops loses nothing.
-import { $ } from "./dom.js";
+import { $, showProblem } from "./dom.js";
 
 const AFTER_A_FAILURE = 1000;
 
@@ -38,6 +38,10 @@ export class Poll {
       $("connection").hidden = true;
       return document.hidden && delay ? Math.max(delay, 3000) : delay;
     } catch (error) {
+      if (error.status === 400) {
+        showProblem(error.message); // asking again would not help
+        return null;
+      }
       $("connection").textContent = `${error.message} Trying again…`;
       $("connection").hidden = false;
       return AFTER_A_FAILURE;

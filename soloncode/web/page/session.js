@@ -14,6 +14,7 @@ export const innerSession = (id) => new SessionView(id, null);
 export class SessionView {
   node = el("div.session");
   liveRun; // the server's own run in this session, while it lasts
+  serverRuns = [];
   isRunning = false;
   #id;
   #page;
@@ -53,7 +54,9 @@ export class SessionView {
     this.isRunning = last?.status === "running";
     const ours = (view) => news.runs.find((run) => run.time === view.start.time);
     // A run's result is in the journal a moment before its process is gone.
-    this.liveRun = news.runs.find((run) => run.is_live);
+    const hasEnded = (run) => this.#runs.some((view) => view.start.time === run.time && view.status !== "running");
+    this.liveRun = news.runs.find((run) => run.is_live && !hasEnded(run));
+    this.serverRuns = news.runs;
     if (this.isRunning) last.showProgress(news.now, !this.#page || Boolean(ours(last)));
     this.#runs.forEach((view) => view.showEarlyNotices(ours(view)?.notices ?? []));
     if (!this.#page) return;
