@@ -6,7 +6,6 @@ import os
 import re
 import signal
 import socket
-import sys
 from contextlib import closing
 from html.parser import HTMLParser
 from typing import NamedTuple
@@ -254,7 +253,6 @@ def test_ending_the_server_leaves_no_process(solon, model, web, number):
     wait_for(lambda: not any(map(alive, pids)))
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lets the server adopt a detached process")
 def test_a_loop_from_the_page_ends_with_the_server(solon, model, web):
     model.script(bash(LINGER))
     assert web.result("/loop 1h linger")["status"] == "passed"

@@ -1,51 +1,14 @@
-"""The page in real Chromium. Set SOLONCODE_SCREENSHOTS to a folder to see each state in both themes."""
+"""Using the page: its input, its keys and its History. What it tells of a run is in test_web_truth.py."""
 
-import os
 import re
-import shutil
 
-import pytest
+from browser import PHONE, browser, expect, history, page, send, shoot  # noqa: F401
 from harness import alive
 from scripted import ScriptedServer, bash, call, finish, say, together
 from test_web import LINGER, lingering, web  # noqa: F401
+from test_web_journal import write_sessions
 
-playwright = pytest.importorskip("playwright.sync_api")
-expect = playwright.expect
-expect.set_options(timeout=30_000)
-
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-OFFLINE = "disable-background-networking disable-component-update disable-sync disable-quic no-first-run"
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not installed")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=CHROMIUM, args=[f"--{flag}" for flag in OFFLINE.split()])
-
-
-@pytest.fixture
-def page(browser, web):  # noqa: F811
-    with browser.new_context(viewport={"width": 1100, "height": 720}) as context:
-        page, problems = context.new_page(), []
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on("console", lambda line: "Content Security Policy" in line.text and problems.append(line.text))
-        page.goto(web.url)
-        expect(page.locator("#starters button").first).to_be_visible()
-        yield page
-        assert not problems
-
-
-def shoot(page, name):
-    if folder := os.environ.get("SOLONCODE_SCREENSHOTS"):
-        for theme in ("dark", "light"):
-            page.emulate_media(color_scheme=theme)
-            page.screenshot(path=f"{folder}/{name}-{theme}.png")
-
-
-def send(page, text):
-    page.keyboard.insert_text(text)
-    page.keyboard.press("Enter")
+# ruff: noqa: F811
 
 
 def test_complete_run_watch_and_stop_by_keyboard(solon, model, page):
@@ -64,7 +27,7 @@ def test_complete_run_watch_and_stop_by_keyboard(solon, model, page):
 
     step = page.locator(".step", has_text="until [ -e go ]")
     expect(step).to_contain_class("running")
-    expect(page.get_by_role("status")).to_have_text("Running")
+    expect(page.get_by_role("status")).to_contain_text(re.compile(r"Running.*Waiting for bash for \d+ s"))
     shoot(page, "running")
     solon.write("go", "")
     expect(page.get_by_role("status")).to_contain_text(re.compile(r"Failed.*exit 1 · [\d.]+ s.*\$0\.00"))
@@ -75,7 +38,6 @@ def test_complete_run_watch_and_stop_by_keyboard(solon, model, page):
     expect(step.locator("pre").last).to_contain_text("1 failed, 11 passed")
     shoot(page, "failed")
 
-    page.locator("#input").focus()
     send(page, "now wait")
     pids = lingering(solon)
     assert "test_accents" in str(model.requests[-1])
@@ -105,7 +67,8 @@ def test_the_command_list(solon, page):
     expect(chosen).to_have_count(0)
     page.keyboard.type("op")
     chosen.click()
-    send(page, "ls")
+    page.keyboard.insert_text("ls")
+    page.keyboard.press("Enter")
     expect(page.locator(".outcome pre")).to_contain_text("no loops")
 
 
@@ -125,14 +88,16 @@ def test_reloading_loses_nothing_and_history_opens(solon, model, page):
     expect(page.locator("#input")).to_have_value("half a thought")
     page.get_by_role("link", name="lower-case the slugs").click()
     expect(page.get_by_role("status")).to_contain_text("Passed")
-    expect(page.locator(".diff .added")).to_have_text("+    return title.lower().replace(' ', '-')")
-    expect(page.locator(".files code")).to_have_text("slug.py")
+    expect(page.locator(".steps .added")).to_have_text("+    return title.lower().replace(' ', '-')")
+    expect(page.locator(".changes .file code")).to_have_text("slug.py")
     shoot(page, "passed")
 
-    page.set_viewport_size({"width": 360, "height": 700})
+    page.set_viewport_size(PHONE)
     shoot(page, "phone")
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
     assert page.locator("#scroll").evaluate("pane => pane.scrollWidth - pane.clientWidth") == 0
+    heights = page.locator("td").evaluate_all("cells => cells.map((cell) => cell.offsetHeight)")
+    assert max(heights) < 40  # no word is broken to fit
     page.get_by_role("button", name="History").click()
     shoot(page, "phone-history")
     page.get_by_role("link", name="wait a while").click()
@@ -161,15 +126,15 @@ def test_markup_from_models_tools_and_files_does_nothing(solon, model, page):
         page.keyboard.type("/shad")
         expect(page.get_by_role("option")).to_contain_text("<script>")
         check()
-        send(page, f"y {markup}")
+        send(page, f"/shady {markup}")
         for _ in ("live", "reloaded"):
             expect(page.get_by_role("status")).to_contain_text("<script>window.hit = 1</script>")
-            expect(page.locator(".step pre").last).to_contain_text(markup)
+            expect(page.locator(".steps .step pre").last).to_contain_text(markup)
             check()
             page.reload()
 
 
-def test_trouble_is_shown_and_the_input_is_kept(web, page):  # noqa: F811
+def test_trouble_is_shown_and_the_input_is_kept(web, page):
     send(page, "/reveiw")
     expect(page.get_by_role("status")).to_contain_text("did you mean /review?")
     send(page, "x " * 60_000)
@@ -181,3 +146,30 @@ def test_trouble_is_shown_and_the_input_is_kept(web, page):  # noqa: F811
     expect(page.get_by_role("alert")).to_contain_text("still running?")
     expect(page.locator("#input")).to_have_value("still here")
     shoot(page, "trouble")
+
+
+def test_history_is_searched_and_the_input_is_one_tab_away(solon, model, page):
+    write_sessions(solon, model, ["find the needle", *(f"job {n}" for n in range(59))])
+    expect(history(page)).to_have_count(50)
+    page.get_by_role("button", name="Show more").click()
+    expect(history(page)).to_have_count(60)
+    page.get_by_role("searchbox").fill("needle")
+    expect(history(page)).to_have_text([re.compile("find the needle")])
+    page.keyboard.press("ArrowDown")
+    expect(history(page)).to_be_focused()
+    page.keyboard.press("Tab")
+    expect(page.locator("#input")).to_be_focused()
+    assert page.locator("a, button, input, textarea, summary").first.get_attribute("id") == "input"
+
+
+def test_a_double_click_on_run_starts_one_run_and_stops_none(solon, model, page):
+    model.script(bash("until [ -e go ]; do sleep .1; done"), finish())
+    page.locator("#input").fill("work")
+    box = page.locator("#send").bounding_box()
+    middle = (box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    page.mouse.dblclick(*middle)
+    expect(page.get_by_role("button", name="Stop")).to_be_visible()
+    page.mouse.click(*middle)  # the second click of a slower hand
+    solon.write("go", "")
+    expect(page.get_by_role("status")).to_contain_text("Passed")
+    assert len(model.requests) == 2

@@ -114,7 +114,7 @@ def _start(request: web.Request, masked_input: str, words: typed.Typed, session_
     if len(live) >= MAX_LIVE:
         raise web.HTTPTooManyRequests(text=f"{MAX_LIVE} runs are going. Wait for one to end, or stop it.")
     run = Run(request.app[PROJECT], masked_input, words, session_id)
-    for old in [old for old in runs.values() if old.result][:-MAX_KEPT]:
+    for old in [old for old in runs.values() if old.result and not old.loop][:-MAX_KEPT]:
         del runs[old.id]
     runs[run.id] = run
     return web.json_response({"id": run.id, "session_id": session_id}, status=201)
@@ -125,7 +125,7 @@ async def begun(request: web.Request) -> web.Response:
     """Replies when the run has started a task, or has ended without one."""
     run = _run(request)
     await run.begun.wait()
-    return web.json_response(run.describe() | {"events": run.events, "loop_id": run.loop_id})
+    return web.json_response(run.describe() | {"events": run.events, "loop_id": run.loop and run.loop.id})
 
 
 @routes.get("/chat/runs/{id}/events", allow_head=False)

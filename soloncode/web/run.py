@@ -30,13 +30,14 @@ class Run:
         self.time = time.time()  # from its `Start` on, the time that the journal has
         self.is_recorded = False  # stays so for a built-in, and for a mistake that starts no task
         self.result: Result | None = None
+        self.loop: records.Loop | None = None
         self.events: list[Json] = []
         self.begun = asyncio.Event()  # it has started a task, or ended without one
         self.ended = asyncio.Event()
         self._project = project
         self._early_notices = [present(Notice(text)) for text in typed.notices]
         self._news = asyncio.Event()
-        self._loop = asyncio.get_running_loop()
+        self._event_loop = asyncio.get_running_loop()
         aim = _session_options(typed, session_id, journal.exists(project, session_id))
         self._child = ChildRun(["--from-web", *aim, *typed.options, *typed.words])
         threading.Thread(target=self._read, daemon=True).start()
@@ -45,14 +46,6 @@ class Run:
     def is_in_its_session(self) -> bool:
         """False once its result is in the journal, which is a moment before its process is gone."""
         return not self.is_recorded or journal.is_running(self._project, self.session_id)
-
-    @property
-    def loop_id(self) -> str | None:
-        """That of the loop which it started. `/loop` answers with the id alone."""
-        if self.typed.builtin != "loop" or self.result is None:
-            return None
-        loop = records.find(stored(self._project, "loops"), self.result.result or "")
-        return loop.id if loop else None
 
     def describe(self) -> Json:
         """What the page cannot learn from the journal."""
@@ -84,7 +77,7 @@ class Run:
     def _read(self) -> None:
         """On a thread, so that rendering one run's long answer never holds up the others."""
         for event in self._child:
-            self._loop.call_soon_threadsafe(self._add, event, present(event))
+            self._event_loop.call_soon_threadsafe(self._add, event, present(event))
 
     def _add(self, event: Event, shown: Json | None) -> None:
         if isinstance(event, Start):
@@ -95,6 +88,8 @@ class Run:
             self._early_notices.append(shown)
         elif isinstance(event, Result):
             self.result = event
+            if self.typed.builtin == "loop":  # it answers with the id of the loop that it starts
+                self.loop = records.find(stored(self._project, "loops"), event.result or "")
             self.begun.set()
             self.ended.set()
         if shown:

@@ -1,4 +1,4 @@
-"""Serves the page on loopback until a signal comes, then stops every run."""
+"""Serves the page on loopback until a signal comes, then stops every run and loop that it started."""
 
 import asyncio
 import os
@@ -9,6 +9,8 @@ from collections.abc import Callable
 from aiohttp import web
 
 from soloncode.errors import UsageError
+from soloncode.runs.schedule import records
+from soloncode.state.store import stored
 from soloncode.web import guard, routes
 from soloncode.web.history import History
 from soloncode.workspace.project import Project
@@ -45,4 +47,6 @@ async def serve(project: Project, port: int, announce: Callable[[str], None]) ->
 
 
 async def _stop_runs(app: web.Application) -> None:
-    await asyncio.gather(*(run.stop() for run in app[routes.RUNS].values()))
+    runs = app[routes.RUNS].values()
+    await asyncio.gather(*(run.stop() for run in runs))
+    records.stop(stored(app[routes.PROJECT], "loops"), [run.loop for run in runs if run.loop])

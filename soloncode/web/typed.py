@@ -6,12 +6,12 @@ Only options that leave access as it is count as options. The others stay text, 
 import re
 from typing import NamedTuple
 
-from soloncode.cli.options import CommandLine
 from soloncode.commands import registry
 from soloncode.commands.builtins import BUILTINS
 from soloncode.commands.lookup import words_of
 from soloncode.errors import UsageError
 from soloncode.runs.child import input_words
+from soloncode.runs.schedule.records import LOOP_FLAGS
 from soloncode.settings import SPECS, spelled
 from soloncode.text import near
 from soloncode.workspace.project import Project
@@ -95,9 +95,8 @@ def _command(text: str, options: list[str]) -> Typed:
     name, *arguments = own
     builtin = name[1:] if name[1:] in BUILTINS else None
     after_dashes = [*(literal or ()), *filter(None, [pasted])]
-    as_read = CommandLine(own)
-    has_no_option_of_run = as_read.input == own and not as_read.wants_help
-    words = [*own, "--", *after_dashes] if has_no_option_of_run else ["--", *own, *after_dashes]
+    could_be_an_option = any(word.startswith("--") and word not in LOOP_FLAGS for word in own)
+    words = ["--", *own, *after_dashes] if could_be_an_option else [*own, "--", *after_dashes]
     return Typed(options, words, builtin, bool(arguments or after_dashes), _left_as_text(arguments))
 
 

@@ -18,13 +18,12 @@ from soloncode.runs.child import input_words, option_words
 from soloncode.runs.invocation import Invocation
 from soloncode.runs.plan import plan as plan_run
 from soloncode.runs.schedule import records, rounds
-from soloncode.runs.schedule.records import Loop
+from soloncode.runs.schedule.records import LOOP_FLAGS, Loop
 from soloncode.runs.schedule.rounds import Rounds
 from soloncode.state.store import stored
 from soloncode.text import one_line
 from soloncode.workspace.secrets import Secrets
 
-_FLAGS = ("--foreground", "--until-pass")
 _UNIT = r"s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|ms|d|days?"
 
 
@@ -87,7 +86,7 @@ def _check(invocation: Invocation, events: Events) -> None:
 
 
 def _start(folder: str, plan: BuiltinPlan, events: Events) -> Outcome:
-    interval, words = split_interval([word for word in plan.args if word not in _FLAGS])
+    interval, words = split_interval([word for word in plan.args if word not in LOOP_FLAGS])
     own = plan.invocation.before_dashes(tuple(words))
     one_round = plan.invocation._replace(words=tuple(words), literal_words=len(words) - len(own))
     _check(one_round, events)

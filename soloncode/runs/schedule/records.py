@@ -19,6 +19,7 @@ from soloncode.workspace.files import names_in, remove, write_atomic
 
 VERSION = 1
 MOST_LOOPS = 50
+LOOP_FLAGS = ("--foreground", "--until-pass")
 
 
 class Loop(NamedTuple):

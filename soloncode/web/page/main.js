@@ -24,7 +24,9 @@ function refreshFrame() {
 let isFollowing = true;
 const pane = $("scroll");
 pane.onscroll = () => (isFollowing = pane.scrollHeight - pane.scrollTop - pane.clientHeight < 80);
-pane.onclick = pane.onkeydown = (event) => event.target.closest("summary") && (isFollowing = false);
+pane.onclick = pane.onkeydown = (event) => {
+  if (event.target.closest("summary")) isFollowing = false;
+};
 new ResizeObserver(() => {
   const outcome = $("runs").querySelector(":scope > .session > :last-child > .outcome");
   if (!isFollowing || !outcome) return;
