@@ -289,3 +289,18 @@ def test_an_observer_changes_nothing_that_the_shell_sees(tmp_path_factory, comma
         observed.stdout,
         observed.stderr,
     )
+
+
+@pytest.mark.parametrize(
+    ("steps", "reason"),
+    [
+        ([bash("sh check.sh"), finish("fine")], None),
+        ([finish(), finish()], "no check ran"),
+        ([bash("echo very good | tee state; sh check.sh"), finish()], "state is protected"),
+    ],
+)
+def test_a_command_keeps_its_rules_as_a_subagent(solon, model, project, steps, reason):
+    parent = bash("echo good > state; sh check.sh"), call("task", agent="/ci:test", prompt="")
+    model.script(*parent, *steps, finish())
+    assert solon("run", "Repair it, and have a subagent test it.").returncode == 0
+    assert (reason or "fine") in last_message(model) and "bash check.sh" in json.dumps(model.requests[2])

@@ -104,7 +104,9 @@ class Verdict:
             return failed._replace(passed=True, evidence=_MODELS_WORD)
         from soloncode.agent.evidence.weighing import Weighing
 
-        weighing = Weighing(self._context, self._evidence.ledger(), verified, self._may_edit)
+        ledger = self._evidence.ledger()
+        ledger.give_up_waiting()
+        weighing = Weighing(self._context, ledger, ledger.checks(), verified, self._may_edit)
         if missing := weighing.missing():
             return self._tell_once(failed, f"a passing check is required, but {missing}", _RUN_THE_CHECK)
         if breach := weighing.breach():

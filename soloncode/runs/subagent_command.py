@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from soloncode.agent.claim import Judge
 from soloncode.agent.instructions import project_text
 from soloncode.agent.permissions import Permissions
 from soloncode.agent.run import Brief, Run
@@ -19,9 +20,10 @@ from soloncode.commands.parts import Inline
 from soloncode.commands.template import parts
 from soloncode.errors import ToolError
 from soloncode.runs.prompt import command_text
+from soloncode.runs.variables import variables_for
 from soloncode.settings import Settings
 
-_CHECKS = ("verify", "verify_retries", "fail_if")
+_CHECKS = ("verify", "verify_retries", "fail_if", "require_check", "protect")
 
 
 def command_brief(command: MarkdownCommand, arguments: str, run: Run, forbidden: tuple[str, ...]) -> Brief:
@@ -33,10 +35,21 @@ def command_brief(command: MarkdownCommand, arguments: str, run: Run, forbidden:
     _check_may_start(command, header, run)
     shell = partial(_run_shell, run, command, args)
     task, secrets = context.task._replace(args=args), context.shell.secrets
-    text = command_text(command, task, forbidden, policy, secrets, lambda line: _printed(shell(line)))
     checks = Settings(**{name: header[name] for name in _CHECKS if name in header})
+    judge: Judge = SubagentJudge(checks, partial(shell, stops_at_an_error=True))
+    if checks.require_check or checks.protect:
+        from soloncode.agent.evidence.subagent_rules import SubagentRules
+
+        context.before_change()
+        # A `verify` that passes is the check.
+        rules = checks._replace(require_check=checks.require_check and not checks.verify)
+        own_task = task._replace(settings=rules, command=command.name, own_text=command.file.body)
+        judge = SubagentRules(judge, context._replace(task=own_task), run.evidence.ledger())
+    variables = variables_for(context._replace(task=task), stdin="")
+    text = command_text(
+        command, task, forbidden, policy, secrets, lambda line: _printed(shell(line)), variables
+    )
     brief = subagent_brief(context, f"/{command.name}", text, checks, title=arguments)
-    judge = SubagentJudge(checks, partial(shell, stops_at_an_error=True))
     return restricted(brief._replace(judge=lambda _: judge), header, run)
 
 
@@ -72,9 +85,12 @@ def _run_shell(
     if "$" in line:
         variables = {"ARGUMENTS": " ".join(args), **command.folder_variables(project)}
         setup += [["export", *(f"{name}={value}" for name, value in variables.items())], ["set", "--", *args]]
-    if stops_at_an_error and "\n" in line.strip():
-        setup.append(["set", "-e"])
-    if setup:
+    is_compound = stops_at_an_error and ("\n" in line.strip() or "|" in line)
+    if is_compound:
+        from soloncode.agent.evidence.rewriting import strict
+
+        line = strict(line)
+    if setup or is_compound:
         line = "\n".join([*map(shlex.join, setup), line])
         context = context._replace(permissions=Permissions((), (), project.root))  # the line has passed
     workbench = Workbench(context, [bash_tool(context, run.evidence)])

@@ -37,13 +37,16 @@ class Originals:
         self._changed = sorted(changed)
 
     def protected(self) -> Versions:
+        return {name: self._version(name) for name in self.protected_names()}
+
+    def protected_names(self) -> list[str]:
         """Under `*`, a new file counts only if it is code or config: notes and settings may be added."""
         names = list(filter(PathPatterns(self._patterns).matches, self._changed))
         if "*" in self._patterns:
             names = [
                 name for name in names if self._edits.existed(name) or is_code(name) or is_runner_config(name)
             ]
-        return {name: self._version(name) for name in names}
+        return names
 
     def defining(self, checks: list[Check]) -> Versions:
         """A new test is not among them, so adding one costs no second run."""

@@ -47,12 +47,15 @@ class Ledger:
                 self.edits.outputs.update(event.facts["outputs"])
 
     def checks(self) -> list[Check]:
-        """One that is still running, or was killed, goes on record as unfinished."""
+        with self._lock:
+            return list(self._checks)
+
+    def give_up_waiting(self) -> None:
+        """A check that is still running, or was killed, goes on record as unfinished."""
         with self._lock:
             for index in sorted(self._running):
                 self._announce(self._checks[index], {}, self._context.events)
             self._running.clear()
-            return [check for check in self._checks if check.ending != ONLY_HELP]
 
     def note_outputs(self, command: str) -> None:
         """In `pytest | tee out.txt`, the new file is no change that the check has missed."""

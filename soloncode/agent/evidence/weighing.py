@@ -22,7 +22,9 @@ class Doubt(NamedTuple):
 class Weighing:
     """Ask in this order: `missing`, `breach`, `doubts`. The last two may run a check again."""
 
-    def __init__(self, context: Context, ledger: Ledger, verified: Verified | None, may_edit: bool) -> None:
+    def __init__(
+        self, context: Context, ledger: Ledger, checks: list[Check], verified: Verified | None, may_edit: bool
+    ) -> None:
         self._context = context
         self._ledger = ledger
         self._verified = verified
@@ -30,7 +32,7 @@ class Weighing:
         self._may_edit = may_edit
         self._coverage = Coverage(ledger.edits, ledger.folder)
         self._named = named_checks(context.task.own_text)
-        self.checks = [*ledger.checks(), *(verified.checks if verified else ())]
+        self.checks = [*checks, *(verified.checks if verified else ())]
         self.edits = ledger.edits.now()
         self._originals = Originals(context, ledger.edits, self.edits)
         self._passes = [check for check in self.checks if self._is_evidence(check)]
