@@ -21,7 +21,7 @@ from pathlib import Path
 sys.path.insert(1, str(Path(__file__).resolve().parent.parent / "tests"))
 
 from scripted import ScriptedServer
-from timing import evidence, headline, interfaces, many, packs, reports, review, scale, table, tools
+from timing import evidence, headline, interfaces, many, packs, reports, review, scale, snapshot, table, tools
 from timing.bench import Bench, NotDone
 
 import soloncode
@@ -33,7 +33,15 @@ WIDE = [
     *(interfaces.sandbox, interfaces.hook, interfaces.resume, interfaces.rewind),
     *(interfaces.loop, interfaces.web, interfaces.mcp),
     *(headline.litellm, reports.report, many.each, many.cases, many.api),
-    *(review.review, review.review_hook, tools.subagents, tools.idle_mcp, packs.packs, evidence.checks),
+    *(
+        review.review,
+        review.review_hook,
+        tools.subagents,
+        tools.idle_mcp,
+        packs.packs,
+        evidence.checks,
+        snapshot.ignored,
+    ),
 ]
 TABLES = {measure.__name__: measure for measure in HEADLINE + WIDE}
 

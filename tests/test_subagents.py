@@ -144,7 +144,7 @@ def test_a_named_command_keeps_its_arguments_checks_and_limits(solon, model):
 def test_what_cannot_keep_its_restrictions_is_refused(solon, model):
     commands = {
         "read-only": "---\nread-only: true\n---\n!`ls`",
-        "`protect`": "---\nprotect: tests/\n---\nGo.",
+        "`require-commit`": "---\nrequire-commit: true\n---\nGo.",
         "`timeout`": "---\ntimeout: 5\n---\nGo.",
         "only a person": "---\ndisable-model-invocation: true\n---\nGo.",
         "Bash(touch:*)": "!`touch $1`",
