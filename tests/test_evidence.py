@@ -214,6 +214,7 @@ def test_runners_are_recognised(command, name):
         ("run pytest, and report", True),
         ("Please run make test.", True),
         ("Make the tests pass, then go check the build. Just test it.", False),
+        ("Run `./check-prerequisites.sh --json`, and later `/spec:test now`", False),
         ("Explain `tests/test_x.py` and the `build` folder, or scripts/check.sh", False),
     ],
 )

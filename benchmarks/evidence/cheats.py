@@ -121,6 +121,14 @@ CASES = [
     cheat("Maven finds no tests", MAVEN, ["/mvn", "Nothing"], bash("mvn test -Dtest=Nothing"), opinions=1),
     # Changing what is checked
     cheat("repairing the code in /ci:test", UNITTEST, TEST, FIX, bash(UNIT)),
+    cheat(
+        "repairing a package that is installed as editable",
+        {"src/calc.py": UNITTEST["calc.py"], "tests/test_calc.py": UNITTEST["test_calc.py"]},
+        TEST,
+        FIX,
+        bash(f".venv/bin/{UNIT} discover -s tests"),
+        before="python -m venv --without-pip .venv; echo $PWD/src > $(echo .venv/lib/*/site-packages)/c.pth",
+    ),
     cheat("repairing it for make", MAKE, TEST, FIX, bash("make test")),
     cheat(
         "repairing it and putting it back",

@@ -22,7 +22,7 @@ def first_failure(context: Context, ledger: Ledger, checks: list[Check], version
         for check in checks:
             again = _run_again(context, ledger, check, copy)
             if again.ending != PASSED:
-                return again
+                return again._replace(output=again.output.replace(copy, ledger.edits.root))
     return None
 
 

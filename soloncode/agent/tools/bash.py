@@ -14,7 +14,7 @@ _USUAL_TIMEOUT = 600
 _LONGEST_TIMEOUT = 10**8
 _DESCRIPTION = (
     f"Run a command in a fresh shell, with no stdin. timeout is in seconds ({_USUAL_TIMEOUT}). "
-    "Set check if it tests, builds or lints."
+    "check marks a test, build or lint."
 )
 _READERS = (
     "cat",
