@@ -294,13 +294,14 @@ def test_a_run_that_went_unrecorded_is_not_passed_over(solon, model, run):
     earlier = run("touch earlier")["session_id"]
     model.script(bash("touch later"), finish())
     with solon.start(
-        "run", "task", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+        "run", "--continue", "task", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
     ) as full:
         assert "/rewind cannot undo them" in full.communicate()[1]
     done = solon("/rewind")
     assert (
         done.returncode == 1 and f"/rewind {earlier}" in done.stdout and (solon.project / "earlier").exists()
     )
+    assert solon("/rewind", earlier).returncode == 1 and (solon.project / "earlier").exists()
     run("touch latest")
     assert solon.json("/rewind")["files_changed"] == ["latest"]
     assert solon.json("/rewind", earlier)["files_changed"] == ["earlier"]

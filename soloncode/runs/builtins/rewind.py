@@ -9,7 +9,13 @@ from soloncode.errors import UsageError
 from soloncode.events import Changed, Events, Rewound
 from soloncode.result import Outcome
 from soloncode.runs.builtins import BuiltinPlan
-from soloncode.runs.builtins.rewind_target import NothingToUndo, Target, find_target, latest_session
+from soloncode.runs.builtins.rewind_target import (
+    NothingToUndo,
+    Target,
+    find_target,
+    latest_session,
+    refuse_in_place_of_a_gap,
+)
 from soloncode.state import journal
 from soloncode.state.snapshot import crash
 from soloncode.state.snapshot.restore import Restoration
@@ -38,6 +44,7 @@ def execute(plan: BuiltinPlan, secrets: Secrets, events: Events) -> Outcome:
                 raise UsageError(f"session {session_id} is running; stop that run, then rewind it")
             crash.settle_session(project, session_id, shell, events)
             target = find_target(project, session_id, shell, last_only=named is None)
+            refuse_in_place_of_a_gap(target, dry_run)
         except NothingToUndo as nothing:
             return Outcome(False, str(nothing), reason="nothing was undone")
         return _undo(project, target, events, dry_run)

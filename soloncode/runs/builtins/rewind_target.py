@@ -10,7 +10,7 @@ from soloncode.state import journal
 from soloncode.state.snapshot import crash, retention, running
 from soloncode.state.snapshot.folder import SnapshotFolder, snapshots_of
 from soloncode.state.store import stored
-from soloncode.workspace.files import names_in
+from soloncode.workspace.files import names_in, remove
 from soloncode.workspace.project import Project
 from soloncode.workspace.shell import Shell
 
@@ -102,6 +102,19 @@ def find_target(project: Project, session_id: str, shell: Shell, last_only: bool
         if start.time <= latest.time and is_on_record:
             return Target(session_id, start, [folder for folder in pending if folder.time >= start.time])
     return Target(session_id, None, [latest])
+
+
+def refuse_in_place_of_a_gap(target: Target, dry_run: bool) -> None:
+    """A named session's unrecorded run takes its turn like any other, and the turn undoes nothing."""
+    if not (gaps := retention.gaps_after(target.snapshots[0].path)):
+        return
+    if not dry_run:
+        for gap in gaps:
+            remove(gap)
+    raise NothingToUndo(
+        f"Nothing restored: the last run of {target.session_id} was not recorded, and cannot be undone.\n"
+        f"One more /rewind {target.session_id} undoes the task before it."
+    )
 
 
 def _refuse_an_item(project: Project, session_id: str) -> None:

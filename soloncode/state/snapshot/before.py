@@ -8,7 +8,7 @@ from soloncode.state import journal
 from soloncode.state.snapshot.changes import earlier_content, read_changes
 from soloncode.state.snapshot.file_state import Entry
 from soloncode.state.snapshot.folder import SnapshotFolder, snapshots_of
-from soloncode.state.snapshot.recording import ItemRecording, Recording
+from soloncode.state.snapshot.watch import Watch
 from soloncode.workspace.git import GitError
 
 
@@ -18,23 +18,21 @@ class _Version(NamedTuple):
 
 
 class Before:
-    def __init__(self, recording: Recording | ItemRecording, resumed: bool) -> None:
-        self._recording = recording
-        self._earlier = _changed_earlier(recording.folder) if resumed else {}
+    def __init__(self, watch: Watch, resumed: bool) -> None:
+        self._watch = watch
+        self._earlier = _changed_earlier(watch.folder) if resumed else {}
 
     def changed(self) -> list[str]:
-        recording = self._recording
-        names = {*recording.changed(), *self._earlier}
-        names -= recording.baseline.ignored - recording.kept.keys()
+        watch = self._watch
+        names = {*watch.changed(), *self._earlier}
+        names -= watch.baseline.ignored - watch.kept.keys()
         undone = {name for name, first in self._earlier.items() if first.folder.matches(name, first.entry)}
         return sorted(names - undone)
 
     def content(self, name: str) -> bytes | None:
         folder, entry = self._first(name)
         try:
-            return (
-                earlier_content(folder, name, entry, self._recording.origin.repositories) if entry else None
-            )
+            return earlier_content(folder, name, entry, self._watch.origin.repositories) if entry else None
         except (GitError, OSError) as error:
             raise ValueError(str(error)) from None
 
@@ -43,12 +41,12 @@ class Before:
         return entry.stamp.mode if entry else None
 
     def _first(self, name: str) -> _Version:
-        recording = self._recording
+        watch = self._watch
         if name in self._earlier:
             return self._earlier[name]
-        if recording.origin.covers(name):
-            return _Version(recording.folder, recording.origin.entry(name))
-        return _Version(recording.folder, recording.kept.get(name))
+        if watch.origin.covers(name):
+            return _Version(watch.folder, watch.origin.entry(name))
+        return _Version(watch.folder, watch.kept.get(name))
 
 
 def _changed_earlier(current: SnapshotFolder) -> dict[str, _Version]:

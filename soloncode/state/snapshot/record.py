@@ -17,7 +17,7 @@ from soloncode.workspace.shell import Shell
 
 if TYPE_CHECKING:
     from soloncode.state.snapshot.before import Before
-    from soloncode.state.snapshot.recording import ItemRecording, Recording
+    from soloncode.state.snapshot.watch import Watch
 
 
 class Snapshot:
@@ -38,7 +38,7 @@ class Snapshot:
         self._batch_folder = batch_folder
         self._lock = threading.RLock()
         self._stopped = threading.Event()
-        self._recording: Recording | ItemRecording | None = None
+        self._watch: Watch | None = None
         self._activity = Activity(project)
         events.listen(self._activity.follow)
         if batch_folder is None and (resumed or names_in(stored(project, "running"))):
@@ -51,8 +51,8 @@ class Snapshot:
     def take(self) -> None:
         """Comes before each call that may change a file. Only the first one takes long."""
         with self._lock:
-            if self._recording is None and not self._stopped.is_set() and self._batch_folder != "":
-                self._recording = self._start()
+            if self._watch is None and not self._stopped.is_set() and self._batch_folder != "":
+                self._watch = self._start()
             self._activity.begin_calls()
 
     def keep(self, real_path: str) -> None:
@@ -61,15 +61,15 @@ class Snapshot:
         with self._lock:
             self.take()
             name = real_path.removeprefix(self._project.root + "/")
-            if self._recording and name != real_path:
+            if self._watch and name != real_path:
                 self._activity.begin_edit(name)
-                self._recording.keep(name)
+                self._watch.keep(name)
 
     @property
     def folder(self) -> str:
         """Where the snapshot is kept, once it is taken."""
-        assert self._recording
-        return self._recording.folder.path
+        assert self._watch
+        return self._watch.folder.path
 
     def changed_so_far(self) -> list[str]:
         """The files that the task has changed, by their paths from the root.
@@ -92,22 +92,23 @@ class Snapshot:
     def git_setup_changed(self) -> bool:
         """Whether git's hooks, the programs that its config names, or its remotes differ from the start."""
         with self._lock:
-            return bool(self._recording and self._recording.guard and self._recording.guard.has_changed())
+            return bool(self._watch and self._watch.guard and self._watch.guard.has_changed())
 
     def finish(self) -> list[str]:
         """The files that the run changed."""
         self._stopped.set()
         with self._lock:
-            recording, self._recording = self._recording, None
-            return recording.finish(self.needed) if recording else []
+            watch, self._watch = self._watch, None
+            return watch.finish(self.needed) if watch else []
 
-    def _start(self) -> "Recording | ItemRecording":
-        from soloncode.state.snapshot.recording import ItemRecording, Recording
+    def _start(self) -> "Watch":
+        from soloncode.state.snapshot.recording import Recording
+        from soloncode.state.snapshot.watch import ItemWatch
 
         self._shell.warm()
         if self._batch_folder:
             folder = self._batch_folder
-            return ItemRecording(self._project, self._session_id, self._shell, self._activity, folder)
+            return ItemWatch(self._project, self._session_id, self._shell, self._activity, folder)
         return Recording(
             self._project, self._session_id, self._shell, self._activity, self._events, self._stopped
         )
@@ -115,11 +116,11 @@ class Snapshot:
     def _is_known(self) -> bool:
         if self._resumed and not self._shell.policy.read_only:
             self.take()
-        return self._recording is not None
+        return self._watch is not None
 
     @cached_property
     def _before(self) -> "Before":
         from soloncode.state.snapshot.before import Before
 
-        assert self._recording
-        return Before(self._recording, self._resumed)
+        assert self._watch
+        return Before(self._watch, self._resumed)

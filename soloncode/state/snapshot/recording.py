@@ -1,4 +1,4 @@
-"""A snapshot from its taking to the end of its run: a run's own, or the batch's as one item sees it."""
+"""A run's own snapshot, from its taking to the end of the run."""
 
 import os
 import threading
@@ -6,68 +6,18 @@ import time
 from contextlib import suppress
 
 from soloncode.events import Events
-from soloncode.state.snapshot import activity, file_state, running
-from soloncode.state.snapshot.activity import Activity, Actor
-from soloncode.state.snapshot.baseline import Baseline, add_kept, read_baseline
-from soloncode.state.snapshot.file_state import Entry, Files
+from soloncode.state.snapshot import activity, running
+from soloncode.state.snapshot.activity import Activity
 from soloncode.state.snapshot.folder import SnapshotFolder
 from soloncode.state.snapshot.guard import Guard
 from soloncode.state.snapshot.take import Taker
-from soloncode.state.snapshot.walk import Listing
+from soloncode.state.snapshot.watch import Watch
 from soloncode.state.store import private, project_folder, stored
 from soloncode.workspace.project import Project
 from soloncode.workspace.shell import Shell
 
 
-class _Watching:
-    folder: SnapshotFolder
-    baseline: Baseline  # the project when this run began
-    origin: Baseline  # the same, but for an item of a batch: when the batch began
-    guard: Guard | None = None
-
-    def __init__(self, folder: SnapshotFolder, session_id: str, log: Activity) -> None:
-        self.folder = folder
-        self.kept: Files = {}  # the files that the file tools touched
-        self._actor = Actor(folder.id, session_id)
-        self._log = log
-        log.start(self._actor)
-
-    def keep(self, name: str) -> None:
-        if name in self.kept:
-            return
-        self.kept[name] = self.baseline.entry(name)
-        with suppress(OSError):  # the run's end tells that the file is lost
-            if not self.baseline.covers(name) and (
-                stamp := file_state.look(path := self.folder.in_project(name))
-            ):
-                self.kept[name] = Entry(stamp)
-                if (data := file_state.content(path, stamp)) is not None:
-                    self.kept[name] = Entry(stamp, copy=self.folder.save_copy(data))
-            if name not in self.baseline.files:
-                add_kept(self.folder, name, self.kept[name])
-
-    def changed(self) -> list[str]:
-        """Without what is plainly the work of another run, or of another item of the batch."""
-        if self.is_untouched(now := self.baseline.list_again()):
-            return []
-        from soloncode.state.snapshot.compare import compare
-        from soloncode.state.snapshot.overlap import Overlap
-
-        overlap = Overlap(self.baseline, self._log.offset, self._actor.__eq__)
-        names = compare(self.baseline, now, self.kept).files
-        return [name for name in names if overlap.others_behind(name) is not None]
-
-    def is_untouched(self, now: Listing) -> bool:
-        """The usual case, told without a look into any file."""
-        baseline = self.baseline
-        is_same = now.files == baseline.files and now.built <= baseline.built and not self.kept
-        is_sure = not baseline.beyond_the_walk and all(
-            each.ctime < baseline.since for each in now.files.values()
-        )
-        return is_same and is_sure and now.folders.keys() >= baseline.folders.keys()
-
-
-class Recording(_Watching):
+class Recording(Watch):
     def __init__(
         self,
         project: Project,
@@ -141,7 +91,7 @@ class Recording(_Watching):
             if self._is_recorded:
                 retention.after_keeping(folder.project, folder.path)
             else:
-                retention.note_unrecorded(folder.project)
+                retention.note_unrecorded(folder.project, folder.id)
         except OSError as error:
             self._fail(error)
             self._events.notice("this run's changes are not recorded, so /rewind cannot undo them", loud=True)
@@ -152,7 +102,7 @@ class Recording(_Watching):
     def _fail(self, error: OSError) -> None:
         from soloncode.state.snapshot import retention
 
-        retention.note_unrecorded(self.folder.project)
+        retention.note_unrecorded(self.folder.project, self.folder.id)
         self._warn(error.strerror or str(error))
 
     def _warn(self, why: str) -> None:
@@ -160,24 +110,3 @@ class Recording(_Watching):
         if not self._has_warned and not is_of_no_use:
             self._has_warned = True
             self._events.notice(f"the snapshot is incomplete, so /rewind may miss files: {why}")
-
-
-class ItemRecording(_Watching):
-    """Saves nothing and puts nothing back: the batch does both. It only notes how the files are now."""
-
-    def __init__(
-        self, project: Project, session_id: str, shell: Shell, log: Activity, batch_folder: str
-    ) -> None:
-        super().__init__(folder := SnapshotFolder(project, batch_folder, shell), session_id, log)
-        since = time.time_ns()
-        with suppress(OSError):
-            os.utime(folder.path)
-            since = os.stat(folder.path).st_mtime_ns
-        self.origin = read_baseline(folder) or Baseline(folder, since, {}, {}, {})
-        self.baseline = self.origin.as_of_now(since)
-        for other in running.live(project):
-            if other.guarded and f"{other.session_id}/{other.time}" == folder.id:
-                self.guard = Guard.from_json(folder, other.guarded)
-
-    def finish(self, needed: bool) -> list[str]:
-        return sorted(self.changed()) if needed else []

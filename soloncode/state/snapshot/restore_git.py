@@ -7,7 +7,7 @@ from typing import Any
 
 from soloncode.display import counted
 from soloncode.state.snapshot.folder import SnapshotFolder
-from soloncode.state.snapshot.git_state import (
+from soloncode.state.snapshot.git_changes import (
     STASH_LOG,
     GitChanges,
     Move,

@@ -11,6 +11,7 @@ from soloncode.workspace.project import Project
 MOST_DAYS = 30
 MOST_BYTES = 1 << 30  # in a project
 _ALWAYS_KEPT = 2  # the latest, whatever their size
+_GAP = ".unrecorded"
 _DAY = 24 * 3600
 _WORTH_A_SWEEP = 1 << 20
 
@@ -32,8 +33,19 @@ def _set_time(path: str, moment: float) -> None:
         os.utime(path, (moment, moment))
 
 
-def note_unrecorded(project: Project) -> None:
+def note_unrecorded(project: Project, snapshot_id: str) -> None:
+    """For the project, and with an empty file among the session's earlier snapshots, if it has any."""
     _set_time(_note(project, "unrecorded"), time.time())
+    session_folder, own_name = os.path.split(folder := stored(project, "snapshots", snapshot_id))
+    if set(names_in(session_folder)) - {own_name}:
+        _set_time(folder + _GAP, time.time())
+
+
+def gaps_after(snapshot_folder: str) -> list[str]:
+    """The files that stand for later, unrecorded runs of the same session."""
+    session_folder, own_name = os.path.split(snapshot_folder)
+    names = [name for name in names_in(session_folder) if name.endswith(_GAP)]
+    return [f"{session_folder}/{name}" for name in names if name.removesuffix(_GAP) > own_name]
 
 
 def last_unrecorded(project: Project) -> float:
