@@ -43,10 +43,17 @@ def stream(
     **options: Any,
 ) -> Generator[Event, None, None]:
     """As `run`, but yields each event as it happens, and the result last. Closing it stops the run."""
-    argv = [*option_words(_given(options)), *input_words([command], [os.fspath(word) for word in arguments])]
+    argv = [*option_words(_given(options)), *_input(command, [os.fspath(word) for word in arguments])]
     if isinstance(stdin, str):
         stdin = stdin.encode(errors="replace")
-    return _events(argv, cwd and os.fspath(cwd) or None, {**os.environ, **(env or {})}, stdin or b"")
+    return _events(argv, os.fspath(cwd or os.curdir), {**os.environ, **(env or {})}, stdin or b"")
+
+
+def _input(command: str, arguments: list[str]) -> list[str]:
+    """No `--` follows a bare /name, since a review would take every word after it for a path."""
+    if command.startswith("/") and command.split() == [command]:
+        return ["--", command, *arguments]
+    return input_words([command], arguments)
 
 
 def _given(options: dict[str, Any]) -> dict[str, Any]:
@@ -57,12 +64,14 @@ def _given(options: dict[str, Any]) -> dict[str, Any]:
     for name, value in options.items():
         if not SPECS[name].metavar and not isinstance(value, bool | None):
             raise TypeError(f"{name} must be True or False")
+        if isinstance(value, list | tuple | set) and not SPECS[name].repeats:
+            raise TypeError(f"{name} takes one value")
+        if isinstance(value, bool) and SPECS[name].metavar not in ("", "on|off"):
+            raise TypeError(f"{name} takes a value; None leaves it out")
     return {name: value for name, value in options.items() if value is not None}
 
 
-def _events(
-    argv: list[str], cwd: str | None, env: dict[str, str], stdin: bytes
-) -> Generator[Event, None, None]:
+def _events(argv: list[str], cwd: str, env: dict[str, str], stdin: bytes) -> Generator[Event, None, None]:
     try:
         child = ChildRun(argv, cwd, env, stdin)
     except UsageError as error:

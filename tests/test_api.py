@@ -1,15 +1,15 @@
 """The Python API, called as a program would call it."""
 
 import os
-import re
 import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from guides import examples_in
 from harness import ROOT, alive, wait_for
-from scripted import bash, error, finish
+from scripted import bash, call, error, finish
 
 import soloncode
 from soloncode.events import ToolCall
@@ -65,10 +65,24 @@ def test_whatever_happens_to_the_task_is_a_result(solon, model, step, options, c
     assert soloncode.run("hi", **{"cwd": solon.project, **options}).exit_code == code
 
 
-@pytest.mark.parametrize("options", [{"verfy": "false"}, {"read_only": "no"}])
+@pytest.mark.parametrize(
+    "options", [{"verfy": "false"}, {"read_only": "no"}, {"verify": ["a", "b"]}, {"verify": False}]
+)
 def test_a_wrong_keyword_is_a_type_error_at_the_call(options):
     with pytest.raises(TypeError, match="verify|True or False"):
         soloncode.stream("hi", **options)
+
+
+def test_a_reviews_first_argument_is_its_base_and_paths_follow_two_dashes(solon, model):
+    solon.git("checkout", "-qb", "work")
+    for name in ("a.py", "b.py"):
+        solon.write(name, "x = 1\n")
+    solon.git("add", ".")
+    solon.git("commit", "-qm", "Work")
+    model.script(call("finish", status="passed", answer="Fine.", findings=[]))
+    assert soloncode.run("/review", "main", "--", "b.py", cwd=solon.project).exit_code == 0
+    prompt = model.requests[0]["messages"][1]["content"]
+    assert '<diff path="b.py"' in prompt and '<diff path="a.py"' not in prompt
 
 
 def test_a_batchs_items_are_results(solon, model):
@@ -141,7 +155,7 @@ def test_the_guides_examples_run(solon, model):
         return bash("pytest -q") if len(body["messages"]) == 2 and "/ci:test" in current else finish()
 
     model.respond = respond
-    examples = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/guides/python.md").read_text())
+    examples = [text for _, text in examples_in("docs/guides/python.md")]
     for current in examples:
         subprocess.run([sys.executable, "-c", f"import soloncode\n{current}"], cwd=solon.project, check=True)
     assert len(examples) >= 4 and len(model.requests) > len(examples)

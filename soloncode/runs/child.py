@@ -27,7 +27,7 @@ def option_words(options: Mapping[str, Any]) -> list[str]:
     for name, value in options.items():
         spec, flag = SPECS[name], spelled(name)
         if spec.metavar:
-            values = value if spec.repeats and isinstance(value, list | tuple) else [value]
+            values = value if spec.repeats and isinstance(value, list | tuple | set) else [value]
             words += [f"--{flag}={_as_word(each)}" for each in values]
         elif value or spec.negatable:
             words.append(f"--{flag}" if value else f"--no-{flag}")
@@ -72,7 +72,11 @@ class ChildRun:
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115 (closed with the run)
         theirs, ours = os.pipe()
         self._tether = open(ours, "wb", buffering=0)  # noqa: SIM115
-        own = [f"--tether={theirs}", *["--ask-first"] * asks_first, *["--quiet"] * (progress is None)]
+        own = [f"--tether={theirs}"]
+        if asks_first:
+            own.append("--ask-first")
+        if progress is None:
+            own.append("--quiet")
         try:
             with tempfile.TemporaryFile() as given:
                 given.write(stdin)
