@@ -8,6 +8,7 @@ import time
 
 import pexpect
 import pytest
+from guides import examples_in
 from harness import alive, wait_for
 from hypothesis import given
 from hypothesis import strategies as st
@@ -182,6 +183,38 @@ def test_resume_runs_only_what_has_no_verdict_and_repeats_no_step(solon, model, 
     assert solon("/resume").returncode == 2
     assert solon("/rewind").returncode == 0
     assert [(solon.project / name).read_text() for name in files] == list("abcd")
+
+
+def test_a_batch_that_was_undone_is_not_resumed_with_its_old_verdicts(solon, model, files):
+    def respond(body):
+        if is_first_turn(body):
+            return bash(f"echo new > {task_of(body)}")
+        return finish() if task_of(body) == files[0] else error(400)
+
+    model.respond = respond
+    assert [solon(*words).returncode for words in (["run", "--each", "src/[ab]*", "/do"], ["/rewind"])] == [
+        3,
+        0,
+    ]
+    done = solon("/resume")
+    assert done.returncode == 2 and "run it again" in done.stderr
+
+
+def test_a_line_too_long_for_an_argument_is_refused_before_any_item_runs(solon, model):
+    done = solon("run", "--each", "-", "go", stdin="a\n" + "x" * 200_000)
+    assert (done.returncode, model.requests) == (2, []) and "name a file" in done.stderr
+
+
+def test_the_guides_examples_run(solon, model):
+    solon.write("src/app/main.py", "x = 1\n")
+    model.respond = lambda body: finish()
+    for language, text in examples_in("docs/guides/many-files.md"):
+        if language == "sh":
+            subprocess.run(["sh", "-ec", text], cwd=solon.project, env=solon.env, input=b"", check=True)
+    assert [task_of(body) for body in model.requests[1:]] == [
+        "Proofread README.md",
+        "Add type hints to src/app/main.py",
+    ]
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])

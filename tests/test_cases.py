@@ -4,11 +4,13 @@ import itertools
 import json
 import re
 import shutil
+import signal
 import subprocess
 from xml.etree import ElementTree
 
 import pytest
-from harness import ROOT
+from guides import examples_in
+from harness import ROOT, alive, wait_for
 from hypothesis import given
 from hypothesis import strategies as st
 from scripted import bash, call, error, finish, say, together
@@ -101,6 +103,10 @@ def test_nothing_in_a_case_reads_the_cases_or_writes_the_project(solon, model):
         "setup = '''\nfalse\ntrue'''",
         "check = 'false | cat'",
         "check = '''\nfalse\ntrue'''",
+        "check = 'false; true'",
+        "check = '''\n! true\ntrue'''",
+        "check = '''\n! echo é | grep -q é > /dev/null  # no\ntrue'''",
+        "check = '''\nfalse && true > /dev/null\ntrue'''",
     ],
 )
 def test_any_failing_step_of_setup_or_check_fails_the_case(solon, model, lines):
@@ -120,6 +126,11 @@ def test_any_failing_step_of_setup_or_check_fails_the_case(solon, model, lines):
         ("run = ['--sandbox', 'off', 'go']", "cannot hold --sandbox"),
         ("run = ['go', '--pass-env', 'OPENAI_API_KEY']", "cannot hold --pass-env"),
         ("run = ['--replies-from=x', 'go']", "no option of ours"),
+        ("run = ['--fail-if', '--', '--sandbox', 'off', 'go']", "cannot hold --sandbox"),
+        ("run = ['--fail-if', '/x', '--replies-from=x', 'go']", "no option of ours"),
+        ("run = ['--json-schema', '/any/file.json', 'go']", "the JSON itself"),
+        ("run = ['--quiet', '/model openai/gpt-4o-mini']", "built-in /model"),
+        ("run = ['--', '/loop', 'go']", "built-in /loop"),
         ("run = ['go']".encode("utf-16"), "save it as UTF-8"),
     ],
 )
@@ -128,6 +139,67 @@ def test_a_bad_case_is_exit_2_and_check_finds_it(solon, model, text, problem):
     done = solon("test")
     assert (done.returncode, model.requests) == (2, []) and problem in done.stderr
     assert solon("check").returncode == 1
+
+
+def test_a_check_that_holds_passes_though_its_reader_stops_early(solon, model):
+    check = "yes | grep -q y\n! false\ntrue && true\nfalse || true\ncat <<END && true\ntext\nEND"
+    case(solon, "a", f"run = ['go']\nsetup = 'test -f x && rm x; true'\ncheck = '''\n{check}'''")
+    model.script(finish())
+    assert solon("test").returncode == 0
+
+
+def test_one_cases_end_spares_what_another_left_in_the_background(solon, model):
+    case(solon, "first", "run = ['first']\nsetup = 'true'")
+    check = "kill -0 $(cat pid)"
+    case(solon, "last", f"run = ['last']\nsetup = 'sleep 300 >&- 2>&- & echo $! > pid'\ncheck = '{check}'")
+    temp = solon.home.parent / "tmp"
+
+    def respond(body):
+        wait_for(lambda: len(model.requests) == 2)
+        if task_of(body) == "last":
+            pids.extend(path.read_text() for path in temp.glob("*/*/project/pid"))
+            wait_for(lambda: len(list(temp.glob("soloncode-test-*/[0-9]"))) == 1)
+        return finish()
+
+    model.respond, pids = respond, []
+    assert solon("test").returncode == 0
+    assert len(pids) == 1 and not alive(pids[0])
+
+
+@pytest.mark.parametrize("jobs", ["1", "2"])
+def test_ctrl_c_fails_no_case_and_leaves_no_process_and_no_folder(solon, model, jobs):
+    sleep, temp = "sleep 300 & echo $! > pid.new; mv pid.new pid; wait", solon.home.parent / "tmp"
+    case(solon, "a", f"run = ['go']\nsetup = '{sleep}'")
+    for name in "bc":
+        case(solon, name, "run = ['go']")
+    model.respond = lambda body: bash(sleep)
+    with solon.start("test", "--jobs", jobs) as process:
+        wait_for(lambda: len(list(temp.glob("*/*/project/pid"))) == int(jobs))
+        pids = [path.read_text() for path in temp.glob("*/*/project/pid")]
+        process.send_signal(signal.SIGINT)
+        assert (process.communicate()[0], process.returncode) == ("", 130)
+    assert not any(map(alive, pids))
+    assert not list(temp.iterdir()) and not list(solon.state.glob("projects/*"))
+
+
+def test_a_case_gets_the_projects_packs_and_imports_and_nothing_of_the_users_or_the_current_folders(
+    solon, model
+):
+    solon.write(".soloncode/packs/kit/commands/hi.md", "!`git ls-files`")
+    solon.write("AGENTS.md", "See @docs/style.md")
+    solon.write("docs/style.md", "IMPORTED")
+    solon.write("docs/AGENTS.md", "NOT THE CASE'S")
+    solon.write(solon.home / ".claude/CLAUDE.md", "NOT THE CASE'S")
+    solon.write(solon.home / ".config/git/ignore", "*.sql")
+    solon.write(solon.state / "commands/mine.md", "Mine")
+    solon.write(".soloncode/tests/a/0001.sql", "")
+    case(solon, "a", "run = ['/kit:hi']")
+    case(solon, "b", "run = ['/mine']\nexit = 2")
+    model.script(finish())
+    assert solon("test", cwd=solon.project / "docs").returncode == 0
+    [request] = model.requests
+    assert task_of(request) == "0001.sql"
+    assert "IMPORTED" in json.dumps(request) and "NOT THE" not in json.dumps(request)
 
 
 def test_a_case_as_windows_saves_it(solon, model, db):
@@ -283,3 +355,16 @@ def test_the_example_replays_with_no_model(solon):
     folder = shutil.copytree(ROOT / "examples/team", solon.home.parent / "team")
     report = scores(solon, "--replay", cwd=folder)
     assert report["exit_code"] == 0 and len(report["cases"]) >= 3
+
+
+def test_the_guides_examples_run(solon, model):
+    solon.write("0042.sql", "DROP TABLE users;")
+    model.respond = lambda body: finish("It drops users.", "failed")
+    files = {"markdown": ".soloncode/commands/db/check.md", "toml": ".soloncode/tests/db/drop.toml"}
+    for language, text in examples_in("docs/guides/write-and-test.md"):
+        if language in files:
+            assert (solon.project / files[language]).exists()
+            solon.write(files[language], text)
+        else:
+            subprocess.run(["sh", "-ec", text], cwd=solon.project, env=solon.env, input=b"", check=True)
+    assert len(model.requests) == 16 and (solon.project / "junit.xml").exists()

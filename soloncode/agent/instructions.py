@@ -9,7 +9,7 @@ from soloncode.markup import mentions
 from soloncode.text import block
 from soloncode.workspace.policy import Policy, within
 from soloncode.workspace.project import Project, expand_home
-from soloncode.workspace.steering import CLAUDE_INSTRUCTIONS, CLAUDE_RULES, users_path
+from soloncode.workspace.steering import CLAUDE_INSTRUCTIONS, CLAUDE_RULES, users_files_count, users_path
 
 MAX_FILE_BYTES = 1 << 20
 MAX_IMPORT_DEPTH = 5
@@ -27,11 +27,13 @@ class Instructions:
         self._folders = project.command_folders
         self._policy = policy
         self._seen: set[str] = set()
+        self.imported: list[str] = []  # the files that the project's instructions name with `@`
         self.left_out: list[tuple[str, int, str]] = []  # an import's file and line, and the reason
 
     def blocks(self, with_rules: bool) -> Iterator[str]:
-        for path in self._files(users_path(CLAUDE_INSTRUCTIONS), users_path(CLAUDE_RULES), with_rules):
-            yield from self._blocks(path, is_users=True)
+        if users_files_count():
+            for path in self._files(users_path(CLAUDE_INSTRUCTIONS), users_path(CLAUDE_RULES), with_rules):
+                yield from self._blocks(path, is_users=True)
         for folder in self._folders:
             usual = [os.path.join(folder, name) for name in ("AGENTS.md", "CLAUDE.md")]
             first = [path for path in usual if os.path.isfile(path)][:1]
@@ -81,6 +83,8 @@ class Instructions:
         if depth > MAX_IMPORT_DEPTH:
             raise UsageError(f"imports go {MAX_IMPORT_DEPTH} files deep at most")
         yield from self._blocks(path, is_users, depth)
+        if not is_users and within(path, self._folders[:1]):
+            self.imported.append(path)
 
 
 def markdown_under(top: str) -> Iterator[str]:

@@ -5,7 +5,7 @@ import threading
 from collections import deque
 from typing import NamedTuple
 
-from soloncode.errors import ProviderError
+from soloncode.errors import LimitError, ProviderError
 from soloncode.events import Json, Reply
 from soloncode.models.model import Model
 
@@ -16,9 +16,10 @@ class Speaker(NamedTuple):
     """What the model said to one of a run's agents."""
 
     title: str | None  # None for the main agent
-    task: str  # the end of its prompt, which tells subagents of one title apart
+    task: str  # its prompt, if others have the same title
     replies: list[Json]  # each a message and its `stop`
     verdicts: list[Json]  # the messages that answered requests for a status
+    limit: str | None = None  # the message, if a limit ended the run
 
 
 class Replay:
@@ -36,9 +37,14 @@ class Replay:
             candidates = [speaker for speaker in self._unused if speaker.title == title]
             if not candidates:
                 return Speaker(title, task, [], [])
-            best = max(candidates, key=lambda speaker: task.endswith(speaker.task))
+            best = max(candidates, key=lambda speaker: _likeness(task, speaker.task))
             self._unused.remove(best)
             return best
+
+
+def _likeness(task: str, recorded: str) -> tuple[bool, int]:
+    """A prompt may hold a timing, so the likest counts where none is the same."""
+    return task == recorded, -len(set(task.split()) ^ set(recorded.split()))
 
 
 class ReplayClient:
@@ -46,6 +52,7 @@ class ReplayClient:
 
     def __init__(self, model: Model, speaker: Speaker) -> None:
         self.model = model
+        self._limit = speaker.limit
         self._replies = deque(speaker.replies)
         self._verdicts = deque(speaker.verdicts)
 
@@ -66,6 +73,8 @@ class ReplayClient:
         """It holds nothing open."""
 
     def _next(self, recorded: deque[Json]) -> Json:
+        if not recorded and self._limit:  # replies cost no money and no time here
+            raise LimitError(self._limit)
         if not recorded:
             raise ProviderError("the run asked the model for more than was recorded")
         return recorded.popleft()

@@ -8,14 +8,12 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from soloncode import values
+from soloncode.cases.command_line import check_words
+from soloncode.cases.find import FOLDER
 from soloncode.errors import UsageError
-from soloncode.settings import SPECS, field, spelled
 from soloncode.text import near
 
 MAX_BYTES = 1 << 20
-# A case is a project's file, so it can open nothing up. The rest are `soloncode test`'s to choose.
-_MAY_WIDEN = ("verify",)
-_NOT_ITS_OWN = ("model", "fallback_model", "output_format", "session_id", "continue_", "cache", "dry_run")
 
 TEMPLATE = """\
 # What follows `soloncode run`.
@@ -37,6 +35,11 @@ class Case(NamedTuple):
     stdin: str = ""
     exit: int = 0
     check: str | None = None
+
+    @property
+    def owner(self) -> str:
+        """The project's folder whose `.soloncode/tests` holds the case."""
+        return self.path.removesuffix(f"/{FOLDER}/{self.name}.toml") or os.sep
 
     @property
     def start_folder(self) -> str:
@@ -94,20 +97,8 @@ def _words(value: Any) -> tuple[str, ...]:
     words = tuple(shlex.split(value)) if isinstance(value, str) else values.texts(value)
     if not words:
         raise ValueError("must name a /command or hold a prompt")
-    before_dashes = words[: words.index("--")] if "--" in words else words
-    for position, word in enumerate(before_dashes):
-        if word.startswith("--"):
-            _check_option(word.partition("=")[0], before_dashes[:position])
+    check_words(words)
     return words
-
-
-def _check_option(flag: str, earlier: tuple[str, ...]) -> None:
-    name = field(flag.removeprefix("--")).replace("continue", "continue_")
-    if name not in SPECS:
-        if not any(word.startswith("/") for word in earlier):
-            raise ValueError(f"holds {flag}, which is no option of ours; put -- before it to pass it as text")
-    elif name in _NOT_ITS_OWN or (SPECS[name].widens and name not in _MAY_WIDEN):
-        raise ValueError(f"cannot hold --{spelled(name)}, which only the user may give")
 
 
 def _exit_code(value: Any) -> int:

@@ -1,37 +1,46 @@
 """A model's replies to one case, in a file that is fit to commit and plays in any folder."""
 
 import json
+import os
 import re
+from collections import Counter
 
 from soloncode.agent.replay import Speaker
 from soloncode.cases.case import Case
-from soloncode.errors import UsageError
+from soloncode.errors import LimitError, UsageError
 from soloncode.events import Event, Json, Nested, Prompt, Reply, unnested
 from soloncode.models.model import Model
 from soloncode.models.request import portable
+from soloncode.result import Result
 from soloncode.state.store import check_version, stored
 from soloncode.workspace.files import write_atomic
-from soloncode.workspace.project import Project
+from soloncode.workspace.project import Project, user_home
 
 VERSION = 1
-_TASK_END = 200  # characters
 _RUNS_TEMP_FOLDER = r"/[\w./-]*/soloncode-[0-9a-f]{12}\b"
+_MODEL_FIELDS = ("name", "target", "provider", "route", "window")
 
 
 def save_recording(
-    case: Case, scratch: Project, model: Model, prompt: list[str], events: list[Event]
+    case: Case, scratch: Project, result: Result, prompt: list[str], events: list[Event]
 ) -> None:
-    """The events are masked already."""
+    """The prompt and the events are masked already."""
+    speakers = [speaker._asdict() for speaker in _speakers(events)]
+    for speaker in speakers:
+        speaker["limit"] = result.error if result.cause == LimitError.cause else None
+    agents = json.dumps(speakers, ensure_ascii=False)
+    agents = re.sub(_RUNS_TEMP_FOLDER, "${SOLONCODE_TMP}", agents)
+    for mark, path in _places(case, scratch).items():
+        for spelling in (path, json.dumps(path)[1:-1].replace("\\", "\\\\")):  # a call's arguments are JSON
+            agents = re.sub(rf"(?:(?<![\w.-])|(?<=\\[nt])){re.escape(spelling)}(?![\w-])", mark, agents)
+    model = _model_of(result)
     recording = {
         "version": VERSION,
-        "model": {name: getattr(model, name) for name in ("name", "target", "provider", "route", "window")},
+        "model": {name: getattr(model, name) for name in _MODEL_FIELDS},
         "prompt": prompt,
-        "agents": [speaker._asdict() for speaker in _speakers(events)],
+        "agents": json.loads(agents),
     }
     text = json.dumps(recording, indent=1, ensure_ascii=False)
-    for mark, path in _places(scratch).items():
-        text = text.replace(path, mark)
-    text = re.sub(_RUNS_TEMP_FOLDER, "${SOLONCODE_TMP}", text)
     write_atomic(case.recording_path, f"{text}\n".encode(errors="replace"))
 
 
@@ -39,22 +48,42 @@ def load_recording(case: Case, scratch: Project) -> Json | None:
     """With this scratch repository's paths in it. None if the case has no recording."""
     try:
         with open(case.recording_path, encoding="utf-8-sig") as file:
-            text = file.read()
-        for mark, path in _places(scratch).items():
-            text = text.replace(mark, path)
-        recording: Json = json.loads(text)
+            recording: Json = json.load(file)
         check_version(recording["version"], VERSION, case.recording_path)
-        Model(**recording["model"]), [Speaker(**each) for each in recording["agents"]], recording["prompt"]
+        _check_shape(recording)
+        agents = json.dumps(recording["agents"])
+        for mark, path in _places(case, scratch).items():
+            agents = agents.replace(mark, path)
+        return recording | {"agents": json.loads(agents)}
     except FileNotFoundError:
         return None
     except (ValueError, LookupError, TypeError):
         raise UsageError(f"{case.recording_path} is damaged; --record makes it again") from None
-    return recording
 
 
-def _places(scratch: Project) -> dict[str, str]:
-    """The paths that differ from run to run, and what stands for each in the file."""
-    return {"{{project}}": scratch.root, "{{state}}": stored(scratch)}
+def _check_shape(recording: Json) -> None:
+    """Raises a TypeError or a LookupError."""
+    if recording["model"].keys() != set(_MODEL_FIELDS):
+        raise TypeError("the model has other fields")
+    if not all(isinstance(line, str) for line in recording["prompt"]):
+        raise TypeError("the prompt is not lines")
+    for speaker in recording["agents"]:
+        Speaker(**speaker)
+
+
+def _model_of(result: Result) -> Model:
+    if result.model is None:  # the run ended before it had one
+        return Model("none", "none/none", "none", "direct")
+    from soloncode.models.choose import choose
+
+    return choose(result.model)
+
+
+def _places(case: Case, scratch: Project) -> dict[str, str]:
+    """The paths that differ between runs or machines, the longest first, by what stands for each."""
+    places = {"project": scratch.root, "state": stored(scratch), "source": case.owner, "home": user_home()}
+    longest_first = sorted(places.items(), key=lambda place: -len(place[1]))
+    return {f"<soloncode:{name}>": path for name, path in longest_first if path != os.sep}
 
 
 def _speakers(events: list[Event]) -> list[Speaker]:
@@ -63,7 +92,7 @@ def _speakers(events: list[Event]) -> list[Speaker]:
         number, title = (event.agent, event.title) if isinstance(event, Nested) else (0, None)
         match unnested(event):
             case Prompt(text, task=True) if number not in speakers:
-                speakers[number] = Speaker(title, text[-_TASK_END:] if title else "", [], [])
+                speakers[number] = Speaker(title, text, [], [])
             case Reply() as reply:
                 speaker = speakers.setdefault(number, Speaker(title, "", [], []))
                 [message] = portable([reply.message])
@@ -71,4 +100,6 @@ def _speakers(events: list[Event]) -> list[Speaker]:
                     speaker.replies.append(message | {"stop": reply.stop})
                 elif not reply.is_summary:
                     speaker.verdicts.append(message)
-    return [speakers[number] for number in sorted(speakers)]
+    titles = Counter(speaker.title for speaker in speakers.values())
+    in_order = [speakers[number] for number in sorted(speakers)]
+    return [speaker if titles[speaker.title] > 1 else speaker._replace(task="") for speaker in in_order]

@@ -2,17 +2,20 @@
 
 import json
 import os
+import threading
 import time
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import contextmanager
 from difflib import unified_diff
 from itertools import islice
 from typing import Any, Literal, NamedTuple
 
 from soloncode.cases.case import Case
 from soloncode.cases.recording import load_recording, save_recording
-from soloncode.cases.scratch import SAME_EVERYWHERE, Scratches, foreign_variables
+from soloncode.cases.scratch import NEUTRAL_GIT, Scratches, foreign_variables
 from soloncode.cases.steps import Miss, Steps, write_beside
 from soloncode.cases.wording import instructions_in, projects_wording
+from soloncode.errors import Failure, LimitError, ProviderError, UsageError
 from soloncode.events import Event, Json
 from soloncode.result import Result
 from soloncode.runs.child import option_words
@@ -46,36 +49,64 @@ class Trial(NamedTuple):
 
 
 class Trials:
+    """Runs cases from any thread, until `close` stops those that are under way."""
+
     def __init__(
-        self,
-        mode: Mode,
-        options: dict[str, Any],
-        settings: Settings,
-        scratches: Scratches,
-        pool: Pool,
-        secrets: Secrets,
+        self, mode: Mode, options: dict[str, Any], settings: Settings, scratches: Scratches, secrets: Secrets
     ) -> None:
         """`options` go to every run. `settings` hold for `setup` and `check`."""
         self._mode = mode
         self._options = options
         self._settings = settings
         self._scratches = scratches
-        self._pool = pool
         self._secrets = secrets
+        self._pool = Pool(settings)
+        self._under_way: set[Steps] = set()
+        self._is_closed = False
+        self._changed = threading.Condition()
 
     def run(self, case: Case, model: str | None) -> Trial:
-        began, scratch = time.monotonic(), self._scratches.make(case)
-        try:
-            with closing(Steps(case, scratch, self._settings, self._secrets)) as steps:
-                trial = self._try(Trial(case, model, None, 0), scratch, steps)
-        except BaseException:
-            self._scratches.discard(scratch)
-            raise
-        if trial.passed or (trial.result and not trial.result.session_id):
-            self._scratches.discard(scratch)
+        began = time.monotonic()
+        with self._steps_for(case) as steps:
+            trial = self._try(Trial(case, model, None, 0), steps.scratch, steps)
+        self._refuse_if_closed()  # whatever it missed, it was cut short
+        has_nothing_to_show = trial.result is not None and trial.result.session_id is None
+        if trial.passed or has_nothing_to_show:
+            self._scratches.discard(steps.scratch)
         else:
-            trial = trial._replace(kept_in=scratch.root)
+            self._scratches.keep(steps.scratch)
+            trial = trial._replace(kept_in=steps.scratch.root)
         return trial._replace(seconds=time.monotonic() - began)
+
+    def close(self) -> None:
+        with self._changed:
+            self._is_closed = True
+            under_way = list(self._under_way)
+        self._pool.close()
+        for steps in under_way:
+            steps.close()
+        with self._changed:
+            self._changed.wait_for(lambda: not self._under_way)
+
+    @contextmanager
+    def _steps_for(self, case: Case) -> Iterator[Steps]:
+        steps = Steps(case, self._scratches.make(case), self._settings, self._secrets)
+        try:
+            with self._changed:
+                self._refuse_if_closed()
+                self._under_way.add(steps)
+            yield steps
+        finally:
+            with self._changed:
+                try:
+                    steps.close(is_alone=self._under_way <= {steps})
+                finally:
+                    self._under_way.discard(steps)
+                    self._changed.notify_all()
+
+    def _refuse_if_closed(self) -> None:
+        if self._is_closed:
+            raise Failure("the cases were stopped")
 
     def _try(self, trial: Trial, scratch: Project, steps: Steps) -> Trial:
         case, recording = trial.case, None
@@ -83,46 +114,41 @@ class Trials:
             return trial._replace(miss=Miss("a recording", f"none; {_RECORD_AGAIN.format(case.name)}"))
         if not self._pool.halted_by and (miss := steps.set_up()):
             return trial._replace(miss=miss)
-        instructions, events = instructions_in(scratch), list[Event]()
+        instructions, events = instructions_in(scratch, steps.policy), list[Event]()
         result = self._run_command(trial, scratch, recording, events)
         trial = trial._replace(result=result)
-        if recording:
-            wording = instructions + projects_wording(events, scratch)
-            if miss := _staleness(case, recording, wording, result):
-                return trial._replace(miss=miss)
-        elif not self._can_be_judged(result):
+        if not self._can_be_judged(result):
             return trial._replace(is_judged=False)
-        elif self._mode == "record":
-            self._record(case, scratch, result, instructions + projects_wording(events, scratch), events)
+        if self._mode != "live":
+            wording = [self._secrets.mask(line) for line in instructions]
+            wording += map(self._secrets.mask, projects_wording(case, events, scratch))
+            if recording is None:
+                save_recording(case, scratch, result, wording, events)
+            elif miss := _staleness(case, recording, wording, result):
+                return trial._replace(miss=miss)
         return trial._replace(miss=_wrong_exit(case, result) or steps.check(result))
 
     def _run_command(
         self, trial: Trial, scratch: Project, recording: Json | None, events: list[Event]
     ) -> Result:
-        options = {**self._options, "strict": True, "cache": False}
-        argv = option_words(options | {"model": trial.model} if trial.model else options)
+        argv = option_words({**self._options, "strict": True, "cache": False})
+        if trial.model:
+            argv.append(f"--model={trial.model}")
         if recording:
             argv.append(f"--replies-from={write_beside(scratch, 'replies.json', json.dumps(recording))}")
         dropped = set(foreign_variables())
         env = {name: value for name, value in os.environ.items() if name not in dropped}
-        env |= {name: value for name, value in SAME_EVERYWHERE.items() if not name.endswith("_DATE")}
+        env |= NEUTRAL_GIT
         stdin = trial.case.stdin.encode()
         return self._pool.run([*argv, *trial.case.run], events.append, scratch.root, env, stdin)
 
     def _can_be_judged(self, result: Result) -> bool:
-        """A mistake in the command and a limit of its own are the command's doing. Nothing else is."""
-        if result.cause == "limit":
+        """A mistake in the command, a limit of its own and a recording's end are the project's doing."""
+        if result.cause == LimitError.cause:
             return self._pool.halted_by is None
-        return result.cause in (None, "usage")
-
-    def _record(
-        self, case: Case, scratch: Project, result: Result, wording: list[str], events: list[Event]
-    ) -> None:
-        from soloncode.models.choose import choose
-        from soloncode.models.model import Model
-
-        model = choose(result.model) if result.model else Model("none", "none/none", "none", "direct")
-        save_recording(case, scratch, model, list(map(self._secrets.mask, wording)), events)
+        if result.cause == ProviderError.cause:
+            return self._mode == "replay"
+        return result.cause in (None, UsageError.cause)
 
 
 def _wrong_exit(case: Case, result: Result) -> Miss | None:
@@ -138,6 +164,6 @@ def _staleness(case: Case, recording: Json, wording: list[str], result: Result) 
         diff = islice(unified_diff(recording["prompt"], wording, lineterm="", n=0), 2, 2 + _MOST_DIFF_LINES)
         changes = "\n".join(line for line in diff if not line.startswith("@@"))
         return Miss("the prompt that was recorded", f"another; {advice}\n{changes}")
-    if result.cause == "provider":
+    if result.cause == ProviderError.cause:
         return Miss("the run that was recorded", f"{result.error}; if that is meant, {advice}")
     return None

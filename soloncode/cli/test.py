@@ -15,7 +15,8 @@ from soloncode.errors import UsageError
 if TYPE_CHECKING:
     from soloncode.cases.scores import Score
     from soloncode.cases.suite import Suite
-    from soloncode.cases.trial import Trial
+    from soloncode.cases.trial import Mode
+    from soloncode.workspace.project import Project
 
 _AS_IN_RUN = (
     *("jobs", "max_budget_usd", "max_turns", "timeout", "retry_time"),
@@ -68,16 +69,13 @@ def _plan(
     **as_in_run: Any,
 ) -> "Suite":
     from soloncode.cases.case import load_case
-    from soloncode.cases.find import case_folders, chosen_files
+    from soloncode.cases.find import chosen_files
     from soloncode.cases.scores import passes_needed
     from soloncode.cases.suite import Suite
     from soloncode.config import resolve
     from soloncode.workspace.project import find_project
 
-    if replay and (record or models):
-        raise UsageError("--replay asks no model, so it cannot go with --record or --model")
-    if record and (runs > 1 or len(models) > 1):
-        raise UsageError("--record keeps one run of one model; drop --runs, and name one --model at most")
+    mode = _mode(record, replay, runs, models)
     project = find_project()
     cases = [load_case(name, path) for name, path in chosen_files(project, names).items()]
     options = {
@@ -91,18 +89,40 @@ def _plan(
             jobs=_usual_jobs(models or (settings.model or "",), replay, settings.jobs)
         )
     _check_models(models)
-    # Every process from here on inherits it. A run that could read its case would know what to say.
-    os.environ["SOLONCODE_HIDE"] = os.pathsep.join([*case_folders(project), f"{project.root}/.git"])
+    _isolate(project)
     return Suite(
         project,
         cases,
         list(dict.fromkeys(models)) or [None],
         runs,
         passes_needed(min_pass, runs),
-        "replay" if replay else "record" if record else "live",
+        mode,
         options,
         settings,
     )
+
+
+def _mode(record: bool, replay: bool, runs: int, models: tuple[str, ...]) -> "Mode":
+    if replay:
+        if record or models:
+            raise UsageError("--replay asks no model, so it cannot go with --record or --model")
+        return "replay"
+    if record:
+        if runs > 1 or len(models) > 1:
+            raise UsageError("--record keeps one run of one model; drop --runs, and name one --model at most")
+        return "record"
+    return "live"
+
+
+def _isolate(project: "Project") -> None:
+    """Every process from here on inherits this. A run that could read its case would know what to say."""
+    from soloncode.cases.find import case_folders
+    from soloncode.workspace.policy import HIDE_VARIABLE
+    from soloncode.workspace.steering import PROJECT_ONLY_VARIABLE
+
+    hidden = [os.environ.get(HIDE_VARIABLE, ""), *case_folders(project), f"{project.root}/.git"]
+    os.environ[HIDE_VARIABLE] = os.pathsep.join(filter(None, hidden))
+    os.environ[PROJECT_ONLY_VARIABLE] = "1"
 
 
 def _usual_jobs(models: tuple[str, ...], replay: bool, jobs: int) -> int:
@@ -128,7 +148,7 @@ class _Progress:
         self._done = 0
         self._count()
 
-    def show(self, trial: "Trial", score: "Score | None") -> None:
+    def show(self, score: "Score | None") -> None:
         from soloncode.cases.show import details, headline
 
         self._done += 1

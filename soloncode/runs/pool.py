@@ -3,7 +3,6 @@
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from typing import Self
 
 from soloncode.agent.limits import Budget
 from soloncode.errors import Failure, KeyRefused, LimitError, UsageError
@@ -26,16 +25,11 @@ class Pool:
         self._children: set[ChildRun] = set()
         self._changed = threading.Condition()
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         """Stops the runs that are still going, and waits until they are gone."""
         with self._changed:
-            halted_by = self.halted_by
             self._stop_all(Failure("the batch was stopped"))
             self._changed.wait_for(lambda: not self._children)
-            self.halted_by = halted_by or self.halted_by
 
     def run(
         self,
@@ -46,16 +40,14 @@ class Pool:
         stdin: bytes = b"",
     ) -> Result:
         """One run, from any thread. `watch` gets its events, and its result even if it never starts."""
-        with self._changed:
-            try:
-                child = None if self.halted_by else ChildRun(argv, cwd, env, stdin, asks_first=True)
-            except UsageError as error:
-                watch(result := ended_by(error))
-                return result
-            if child is None:
-                watch(result := self._not_run())
-                return result
-            self._children.add(child)
+        try:
+            child = self._start(argv, cwd, env, stdin)
+        except UsageError as error:
+            watch(result := ended_by(error))
+            return result
+        if child is None:
+            watch(result := self._not_run())
+            return result
         try:
             with child:
                 return self._follow(child, watch)
@@ -63,6 +55,16 @@ class Pool:
             with self._changed:
                 self._children.remove(child)
                 self._changed.notify_all()
+
+    def _start(
+        self, argv: Sequence[str], cwd: str | None, env: Mapping[str, str] | None, stdin: bytes
+    ) -> ChildRun | None:
+        with self._changed:
+            if self.halted_by:
+                return None
+            child = ChildRun(argv, cwd, env, stdin, asks_first=True)
+            self._children.add(child)
+            return child
 
     def _not_run(self) -> Result:
         assert self.halted_by

@@ -11,6 +11,7 @@ from soloncode.workspace.project import Project, expand_home, home
 
 Layout = Literal["markdown", "plain", "toml", "skills", "packs"]
 
+PROJECT_ONLY_VARIABLE = "SOLONCODE_PROJECT_ONLY"
 OWN_COMMANDS = ".soloncode/commands"
 PACKS = ".soloncode/packs"
 CLAUDE_RULES = ".claude/rules"
@@ -66,6 +67,11 @@ def users_path(place: str) -> str:
     return expand_home(f"~/{place}")
 
 
+def users_files_count() -> bool:
+    """False under `soloncode test`, where a case must mean the same on every machine."""
+    return not os.environ.get(PROJECT_ONLY_VARIABLE)
+
+
 def users_folders() -> list[str]:
     """The user's folders that a task may need to read, though they lie beside credentials."""
     return [users_path(place) for place in (*COMMANDS, *AGENTS, *RULES)]
@@ -74,7 +80,9 @@ def users_folders() -> list[str]:
 def folders(project: Project, places: Iterable[str]) -> list[Folder]:
     """These places for the user, then in each folder from the project's root down."""
     places = list(places)
-    found = {users_path(place): Folder(users_path(place), place, "user") for place in places}
+    found = {}
+    if users_files_count():
+        found = {users_path(place): Folder(users_path(place), place, "user") for place in places}
     for owner in project.command_folders:
         for place in places:
             path = os.path.join(owner, place)

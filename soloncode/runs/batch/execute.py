@@ -1,7 +1,7 @@
 """Carries out a batch: one child run for each item, in one session and under one snapshot."""
 
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from typing import Any
 
 from soloncode.agent.run import announce, finish_snapshot, open_session
@@ -39,11 +39,13 @@ def execute_batch(plan: BatchPlan, secrets: Secrets, events: Events) -> Outcome:
 
         snapshot = Snapshot(task.project, session.id, shell, events, task.resumed)
         stack.callback(finish_snapshot, snapshot, shell, events)
+        snapshot_folder = ""  # tells the items that there is none
         if not shell.policy.read_only:
             snapshot.needed = True
             snapshot.take()
-        pool = stack.enter_context(Pool(task.settings))
-        items = _Items(plan, pool, "" if shell.policy.read_only else snapshot.folder, events)
+            snapshot_folder = snapshot.folder
+        pool = stack.enter_context(closing(Pool(task.settings)))
+        items = _Items(plan, pool, snapshot_folder, events)
         waiting = [number for number in range(len(plan.items)) if number not in plan.finished]
         jobs = 1 if task.model.provider == "local" else task.settings.jobs  # each run would load the model
         results = side_by_side(items.run, waiting, jobs)
@@ -107,8 +109,10 @@ def _outcome(results: list[Result], halted_by: Failure | None) -> Outcome:
     counts = Counter(result.status if result.was_started else "not run" for result in results)
     summary = ", ".join(f"{count:,} {status}" for status, count in counts.most_common())
     gravest = max(results, key=lambda result: result.exit_code)
-    if gravest.has_verdict:
-        return Outcome(not gravest.is_error, summary, reason=summary if gravest.is_error else None)
+    if gravest.status == "passed":
+        return Outcome(True, summary)
+    if gravest.status == "failed":
+        return Outcome(False, summary, reason=summary)
     kinds = {UsageError.exit_code: UsageError, LimitError.exit_code: LimitError}
     kind = type(halted_by) if halted_by else kinds.get(gravest.exit_code, ProviderError)
     raise kind(f"{halted_by or gravest.error}\n{summary}; /resume runs the items that have no verdict")

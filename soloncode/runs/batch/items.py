@@ -10,6 +10,7 @@ from soloncode.workspace.git import git
 from soloncode.workspace.project import Project
 
 MOST_ITEMS = 100_000
+_LONGEST_ITEM = 30_000  # in any script, this fits in the 128 KiB that Linux allows an argument
 
 
 def list_items(patterns: tuple[str, ...], project: Project, stdin: str) -> list[str]:
@@ -19,6 +20,8 @@ def list_items(patterns: tuple[str, ...], project: Project, stdin: str) -> list[
         items += _lines(stdin) if pattern == "-" else _files(pattern, project)
     if len(items) > MOST_ITEMS:
         raise UsageError(f"--each has {len(items):,} items, and the limit is {MOST_ITEMS:,}; give it fewer")
+    if any(len(item) > _LONGEST_ITEM for item in items):
+        raise UsageError(f"--each has a line of more than {_LONGEST_ITEM:,} characters; name a file instead")
     return list(dict.fromkeys(items))
 
 

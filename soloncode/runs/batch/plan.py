@@ -32,6 +32,8 @@ def plan_batch(invocation: Invocation, found: Found, events: Events) -> BatchPla
 
 def plan_rest(runs: list[journal.Run], request: Invocation, events: Events) -> BatchPlan:
     """For `/resume`. `runs` are the batch's first run and those that resumed it."""
+    if runs[0].rewound:  # the items that passed have lost their work
+        raise UsageError("/rewind has undone this batch, so its verdicts no longer stand; run it again")
     batch = next(event for run in reversed(runs) for event in run.events if isinstance(event, Batch))
     invocation = request._replace(
         words=tuple(batch.words),
