@@ -95,7 +95,7 @@ def own_network():  # ask for it before any fixture that listens
     libc = ctypes.CDLL(None)
     with open("/proc/thread-self/ns/net") as usual:
         if libc.unshare(_NEW_NETWORK):
-            pytest.skip("needs root, or `unshare -Ur pytest`, to make a network")
+            pytest.skip("needs root, or `unshare -Urn pytest`, to make a network")
         try:
             steps = [
                 "link set lo up",

@@ -60,14 +60,14 @@ def test_nothing_leaves_by_tcp(solon, attempt, each_machine, listen, web):
         python("socket(AF_INET, SOCK_DGRAM, IPPROTO_ICMP)"),
         python("socket(AF_VSOCK)"),
         python(
-            "from ctypes import *; exit(CDLL(None).syscall(425, 1, create_string_buffer(120)) < 0)"
+            "from ctypes import *; assert CDLL(None).syscall(425, 1, create_string_buffer(120)) > 0"
         ),  # io_uring
     ]
     results, done = attempt(*named, *other_ways, options=("--read-only",))
     assert web.received == web6.received == []
     assert all("--allow-host listed.test" in text for text in (*results[:3], done.stderr)), results
     assert f"--allow-host {OUTSIDE_V6}" in results[3]
-    assert all(text.endswith("[exit code 1]") for text in results[4:]), results
+    assert all("not supported" in text for text in results[4:-1]) and "AssertionError" in results[-1], results
 
 
 def test_nothing_leaves_by_udp_or_dns(attempt, each_machine, listen, name_server):

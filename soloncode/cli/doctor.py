@@ -154,7 +154,7 @@ def _git(project: Project, settings: Settings) -> Finding:
 
     version = git("--version", cwd=project.cwd, secrets=load_secrets()).decode().strip()
     if not project.is_git:
-        return "note", "this folder is in no repository, so runs take no snapshot; `git init` makes one"
+        return "note", "this folder is in no repository; /review, /commit and hooks need one"
     git("rev-parse", "--git-dir", cwd=project.cwd, secrets=load_secrets())
     return "ok", version
 

@@ -63,7 +63,7 @@ _MACOS_CACHES = "~/Library/Caches ~/Library/pnpm/store"
 # Seatbelt reads this pattern too, so it keeps to POSIX syntax.
 HARMLESS_SOCKETS = (
     r"/(agent\.[0-9]+|ssh-auth\.sock|S\.(gpg-agent|keyboxd|scdaemon)[a-z.]*|\.s\.PGSQL\.[0-9]+"
-    r"|[^/]*(postgres|mysql|mariadb|redis|valkey|mongo|memcached|database)[^/]*|db\.sock(et)?)$"
+    r"|[^/]*(postgres|mysql|mariadb|redis|valkey|mongo|memcached|database)[^/]*|(db|pg)\.sock(et)?)$"
     r"|^/dev/log$|/systemd/(journal|userdb)/[^/]*$|/sss/pipes/nss$|^/private/var/run/syslog$"
 )
 _DEVICES = ("null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts", "dri", "kfd", "dxg")

@@ -34,6 +34,7 @@ class Ran(NamedTuple):
     exit_code: int | None  # None after a timeout
     spill: str | None = None
     hint: str | None = None  # what the sandbox refused, and the option that lifts it
+    was_cut: bool = False
 
 
 class Shell:
@@ -81,7 +82,7 @@ class Shell:
         collector = Collector(self.secrets, self.limit, self.spill_folder)
         code = follow(child, collector.feed, time.monotonic() + timeout)
         output, spill = collector.finish()
-        return Ran(output, code, spill, self._hint(command, output, code != 0, online))
+        return Ran(output, code, spill, self._hint(command, output, code != 0, online), collector.was_cut)
 
     def git(
         self,

@@ -3,6 +3,7 @@
 It asks the system only about allowed names, and remembers their addresses for the `connect` that follows.
 """
 
+import errno
 import re
 import socket
 import struct
@@ -11,6 +12,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from soloncode.workspace.network import Network, canonical, is_loopback
+from soloncode.workspace.sandbox import kernel
 
 DNS_PORT = 53
 _HEADER_SIZE = 12
@@ -56,7 +58,17 @@ class Resolver:
                 threading.Thread(target=self._serve, args=(self._server,), daemon=True).start()
         return "127.0.0.1", self._server.getsockname()[1]
 
-    def names_of(self, address: str) -> list[str]:
+    def check_outside(self, host: str, port: int, is_udp: bool) -> None:
+        """Raises unless the address is allowed, itself or by a name that led to it."""
+        names = [] if is_loopback(host) else self._names_of(host)
+        if not any(self._network.allows(name, port) for name in (host, *names)):
+            if port or not is_udp:  # libc connects to port 0 only to sort addresses
+                self._network.refuse_host([*names, host][0], port)
+            raise kernel.failure(errno.EACCES)
+        if is_udp:
+            raise kernel.failure(errno.ENETUNREACH)  # an allowed host is reached by TCP
+
+    def _names_of(self, address: str) -> list[str]:
         """The names under which a command may have found it: here, or in /etc/hosts."""
         names = [name for answer, name in list(self._answered) if answer == address]
         with suppress(OSError), open("/etc/hosts", errors="replace") as lines:

@@ -7,29 +7,20 @@ tied to the loopback device, so that a server of its own takes no call from outs
 
 import errno
 import socket
-import struct
-import sys
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 
-from soloncode.workspace.network import Network, canonical, is_loopback
+from soloncode.workspace.network import Network, is_loopback
 from soloncode.workspace.policy import Policy
 from soloncode.workspace.sandbox import kernel, seccomp
+from soloncode.workspace.sandbox.addresses import family_of, host_and_port, read_address
 from soloncode.workspace.sandbox.caller import Caller, Unreadable
-from soloncode.workspace.sandbox.resolver import DNS_PORT, Resolver, question
+from soloncode.workspace.sandbox.datagrams import Datagrams
+from soloncode.workspace.sandbox.resolver import DNS_PORT, Resolver
 from soloncode.workspace.sandbox.unix_sockets import UnixSockets
 
 _PROTOCOLS = {socket.SOCK_STREAM: socket.IPPROTO_TCP, socket.SOCK_DGRAM: socket.IPPROTO_UDP}
 _SOCKET_FLAGS = socket.SOCK_NONBLOCK | socket.SOCK_CLOEXEC
-_LONGEST_ADDRESS = 128
-_LONGEST_DATAGRAM = 1 << 16
-_MOST_PIECES = 1024
-_HEADER = struct.Struct(
-    "PIPN"
-)  # the start of a msghdr: the address and its length, the pieces and their count
-_PIECE = struct.Struct("PN")
-_SENT_LENGTH_AT, _BATCH_ENTRY_SIZE = 56, 64  # in an mmsghdr
 _CONNECT_SECONDS = 20
 _UNREADABLE = (
     "the sandbox cannot see where this program connects, as it hides its memory or has changed its user; "
@@ -42,6 +33,7 @@ class Supervisor:
         self._network = network
         self._resolver = Resolver(network)
         self._unix = UnixSockets(policy, network)
+        self._datagrams = Datagrams(network, self._resolver, self._unix)
         self._calls = seccomp.calls()
 
     def answer(self, notification: seccomp.Notification) -> None:
@@ -54,9 +46,9 @@ class Supervisor:
             return
         handlers: dict[int, Callable[[Caller], int | None]] = {
             calls.socket: self._socket,
-            calls.sendto: self._sendto,
-            calls.sendmsg: lambda caller: self._send_message(caller, caller.args[1], caller.args[2]),
-            calls.sendmmsg: self._sendmmsg,
+            calls.sendto: self._datagrams.sendto,
+            calls.sendmsg: self._datagrams.sendmsg,
+            calls.sendmmsg: self._datagrams.sendmmsg,
         }
         self._reply(handlers[notification.call], caller)
 
@@ -80,8 +72,8 @@ class Supervisor:
             return caller.give_socket(ours, bool(kind_and_flags & socket.SOCK_CLOEXEC))
 
     def _connect(self, caller: Caller) -> int:
-        address = _read_address(caller, caller.args[1], caller.args[2])
-        family = _family(address)
+        address = read_address(caller, caller.args[1], caller.args[2])
+        family = family_of(address)
         if family == socket.AF_UNIX:
             self._unix.connect(caller, address)
         elif family in (socket.AF_INET, socket.AF_INET6):
@@ -94,7 +86,7 @@ class Supervisor:
         return 0
 
     def _connect_inet(self, caller: Caller, address: bytes) -> None:
-        host, port = _endpoint(address)
+        host, port = host_and_port(address)
         if is_loopback(host) and self._network.allows(host, port):
             theirs = caller.borrow_socket()
             with theirs or _on_loopback(caller.socket_of_its_kind()) as used:
@@ -106,67 +98,8 @@ class Supervisor:
                 caller, _on_loopback(caller.socket_of_its_kind()), *self._resolver.address()
             )
         else:
-            self._check_outside(host, port, caller.is_udp)
+            self._resolver.check_outside(host, port, caller.is_udp)
             _connect_in_its_place(caller, caller.socket_of_its_kind(), host, port)
-
-    def _check_outside(self, host: str, port: int, is_udp: bool) -> None:
-        names = [] if is_loopback(host) else self._resolver.names_of(host)
-        if not any(self._network.allows(name, port) for name in (host, *names)):
-            if port or not is_udp:  # libc connects to port 0 only to sort addresses
-                self._network.refuse_host([*names, host][0], port)
-            raise kernel.failure(errno.EACCES)
-        if is_udp:
-            raise kernel.failure(errno.ENETUNREACH)  # an allowed host is reached by TCP
-
-    def _sendto(self, caller: Caller) -> int | None:
-        _, data, size, flags, address, address_size = caller.args
-        return self._send(caller, _read_address(caller, address, address_size), lambda: [(data, size)], flags)
-
-    def _send_message(self, caller: Caller, header: int, flags: int) -> int | None:
-        address, address_size, pieces, count = _HEADER.unpack(caller.read(header, _HEADER.size))
-
-        def read_pieces() -> list[tuple[int, int]]:
-            return list(_PIECE.iter_unpack(caller.read(pieces, min(count, _MOST_PIECES) * _PIECE.size)))
-
-        return self._send(caller, _read_address(caller, address, address_size), read_pieces, flags)
-
-    def _sendmmsg(self, caller: Caller) -> int | None:
-        _, first, count, flags, *_ = caller.args
-        sent: list[int | None] = []
-        for header in range(first, first + min(count, _MOST_PIECES) * _BATCH_ENTRY_SIZE, _BATCH_ENTRY_SIZE):
-            sent.append(size := self._send_message(caller, header, flags))
-            if size is not None:
-                caller.write(header + _SENT_LENGTH_AT, struct.pack("I", size))
-        return None if None in sent else len(sent)
-
-    def _send(
-        self, caller: Caller, address: bytes, pieces: Callable[[], list[tuple[int, int]]], flags: int
-    ) -> int | None:
-        """Only a datagram can choose its own way. None leaves the sending to the kernel."""
-        if not caller.is_udp:
-            if _family(address) == socket.AF_UNIX:
-                self._unix.check_datagram(caller, address)
-            return None
-        places = pieces()
-        if sum(size for _, size in places) > _LONGEST_DATAGRAM:
-            raise kernel.failure(errno.EMSGSIZE)
-        data = b"".join(caller.read(start, size) for start, size in places)
-        if address:
-            self._check_datagram(*_endpoint(address), data)
-        if not (theirs := caller.borrow_socket()):
-            return None
-        with theirs:
-            flags |= socket.MSG_DONTWAIT | socket.MSG_NOSIGNAL
-            return kernel.call("sendto", theirs.fileno(), data, len(data), flags, address or 0, len(address))
-
-    def _check_datagram(self, host: str, port: int, data: bytes) -> None:
-        if is_loopback(host) and self._network.allows(host, port):
-            return
-        if port == DNS_PORT:
-            with suppress(ValueError):
-                self._network.refuse_host(question(data).name)
-                raise kernel.failure(errno.EACCES)
-        self._check_outside(host, port, is_udp=True)
 
 
 def _on_loopback(made: socket.socket) -> socket.socket:
@@ -182,18 +115,3 @@ def _connect_in_its_place(caller: Caller, ours: socket.socket, host: str, port: 
         ours.settimeout(_CONNECT_SECONDS)
         ours.connect((host, port))
         caller.replace_socket(ours)
-
-
-def _read_address(caller: Caller, start: int, size: int) -> bytes:
-    return caller.read(start, min(size & 0xFFFFFFFF, _LONGEST_ADDRESS)) if start else b""
-
-
-def _family(address: bytes) -> int:
-    return int.from_bytes(address[:2], sys.byteorder)
-
-
-def _endpoint(address: bytes) -> tuple[str, int]:
-    """The host and port of a sockaddr. For any family but the two of the internet, it raises."""
-    family = _family(address)
-    packed = address[8:24] if family == socket.AF_INET6 else address[4:8]
-    return canonical(socket.inet_ntop(family, packed)), int.from_bytes(address[2:4])
