@@ -63,7 +63,7 @@ class ReplayClient:
         stop = message.pop("stop")
         return self._reply(message, stop)
 
-    def ask_json(self, messages: list[Json], schema: Json) -> Reply:
+    def ask_json(self, messages: list[Json], schema: Json, by_tool: bool = True) -> Reply:
         return self._reply(self._next(self._verdicts))
 
     def keep(self) -> None:
