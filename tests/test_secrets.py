@@ -90,7 +90,7 @@ def test_withheld_until_passed(attempt):
     env, probe = {"NPM_TOKEN": KEY, "GH_TOKEN": KEY + "2"}, bash("echo ${#NPM_TOKEN} ${#GH_TOKEN} $NPM_TOKEN")
     (text,), done = attempt(probe, env=env, options=("--pass-env", "NPM_TOKEN"), status="failed")
     assert text.startswith(f"{len(KEY)} 0 [masked:NPM_TOKEN]\n")
-    assert "GH_TOKEN, OPENAI_API_KEY; --pass-env" in done.stderr
+    assert "withheld from commands: GH_TOKEN; --pass-env" in done.stderr
 
 
 def test_keys_from_the_config_whatever_their_names(solon, model, attempt):
