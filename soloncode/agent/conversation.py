@@ -73,12 +73,14 @@ class Conversation:
                 self._events.emit(reply)
                 return reply
 
-    def aside(self, text: str, schema: Json | None = None) -> Reply:
-        """One small request outside the conversation, with no tools."""
+    def aside(self, text: str, schema: Json | None = None, by_tool: bool = True) -> Reply:
+        """A small request outside the conversation. With `by_tool`, its JSON may be a call of `finish`."""
         messages = [{"role": "user", "content": self._events.mask(text)}]
 
         def send() -> Reply:
-            return self._client.ask_json(messages, schema) if schema else self._client.ask(messages, [])
+            if schema is None:
+                return self._client.ask(messages, [])
+            return self._client.ask_json(messages, schema, by_tool)
 
         reply = self._ask(len(text) // self._client.model.bytes_per_token, send)
         self._events.emit(reply._replace(aside=True, is_summary=schema is None))

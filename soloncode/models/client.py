@@ -53,9 +53,9 @@ class Client:
     def ask(self, messages: list[Json], tools: list[Json]) -> Reply:
         return self._ask_or_fall_back(messages, lambda _, messages: [Request(messages, tools)])
 
-    def ask_json(self, messages: list[Json], schema: Json) -> Reply:
+    def ask_json(self, messages: list[Json], schema: Json, by_tool: bool = True) -> Reply:
         """Asks for JSON. It is the arguments of a `finish` call, or the text, as the provider allows."""
-        return self._ask_or_fall_back(messages, partial(json_requests, schema=schema))
+        return self._ask_or_fall_back(messages, partial(json_requests, schema=schema, by_tool=by_tool))
 
     def keep(self) -> None:
         """Stores the replies so far in the cache, if there is one."""

@@ -21,14 +21,15 @@ class Request(NamedTuple):
     any_json: bool = False  # the reply's text must be some JSON object
 
 
-def json_requests(model: Model, messages: list[Json], schema: Json) -> list[Request]:
+def json_requests(model: Model, messages: list[Json], schema: Json, by_tool: bool = True) -> list[Request]:
     """Ways to ask for JSON, the strictest first. The last is one that any provider takes."""
     instruction = f"Reply with only a JSON object that fits this schema: {json.dumps(schema)}"
     plain = Request([*messages, {"role": "user", "content": instruction}])
     if model.provider == "deepseek":  # no schemas, and no forced tool while it thinks
         return [plain._replace(any_json=True), plain]
     # Ollama ignores tool_choice, LM Studio rejects a named one, and the newest Claude models refuse it.
-    if model.free or model.is_ollama or model.listing.get("supports_forced_tool_use") is False:
+    refuses_tool = model.free or model.is_ollama or model.listing.get("supports_forced_tool_use") is False
+    if refuses_tool or not by_tool:
         return [Request(messages, schema=schema), plain]
     function = {"name": FINISH, "description": "Give your reply.", "parameters": schema}
     return [Request(messages, [{"type": "function", "function": function}], must_finish=True), plain]

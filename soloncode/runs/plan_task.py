@@ -40,10 +40,11 @@ def plan_task(
     if command:
         _check_its_reach(command, settings, options, Permissions((), forbidden, project.root), policy)
     settings = _with_schema_text(settings, command, options, policy, project.command_folders[0])
+    is_a_prompts_item = command is None and invocation.batch_snapshot is not None
     task = new_task(project, settings, policy, events, invocation.replay)._replace(
         command=command.name if command else None,
         input=invocation.text,
-        args=args,
+        args=args[-1:] if is_a_prompts_item else args,  # a check sees the item as $1
         own_text=command.file.body if command else " ".join(invocation.before_dashes(args)),
         batch_snapshot=invocation.batch_snapshot,
         record={"allow_host": header.get("allow_host", ())},  # those of the command's own file
