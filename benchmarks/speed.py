@@ -21,7 +21,19 @@ from pathlib import Path
 sys.path.insert(1, str(Path(__file__).resolve().parent.parent / "tests"))
 
 from scripted import ScriptedServer
-from timing import evidence, headline, interfaces, many, packs, reports, review, scale, snapshot, table, tools
+from timing import (
+    evidence,
+    headline,
+    interfaces,
+    many,
+    packs,
+    reports,
+    review,
+    scale,
+    snapshot,
+    table,
+    tools,
+)
 from timing.bench import Bench, NotDone
 
 import soloncode
