@@ -187,6 +187,20 @@ def test_a_loop_is_one_row_in_the_log_and_a_follow_up_is_not_hidden_by_it(solon,
     assert "one more thing" in solon("log").stdout
 
 
+def test_asking_for_diffs_disturbs_no_run(solon, model, web):
+    model.script(
+        bash("echo more >> README.md"), finish(), bash("touch begun; until [ -e go ]; do sleep .1; done")
+    )
+    start = web.events(web.begin("edit"))[0]
+    live = web.begin("wait")
+    wait_for((solon.project / "begun").exists)
+    [change] = web.json(f"/chat/sessions/{start['session_id']}/diffs?started={start['time']}")
+    assert (change["path"], change["diff_stat"]) == ("README.md", {"added": 1, "removed": 0, "is_cut": False})
+    model.script(finish())
+    solon.write("go", "")
+    assert web.events(live)[-1]["status"] == "passed"
+
+
 def test_a_run_that_is_killed_has_no_result_in_history(solon, model, web):
     model.script(bash("touch begun; sleep 60"))
     with solon.start("run", "wait") as process:

@@ -32,6 +32,8 @@ def test_a_built_in_is_no_task_and_an_undo_outlives_the_server(solon, model, web
     send(page, "break it")
     expect(page.locator(".changes .added")).to_have_text("+shell")
     expect(page.locator(".changes .removed")).to_have_text("-# Project")
+    press(page, "Undo…")
+    expect(outcome(page)).to_contain_text("would restore: README.md")
     send(page, "/loop ls")
     expect(outcome(page)).to_have_text("This project has no loops.")
     shoot(page, "built-in")
@@ -87,7 +89,7 @@ def test_a_loop_is_one_live_row_with_its_runs(solon, model, page):
 
 
 def test_diffs_have_true_counts_and_a_pass_shows_its_evidence(solon, model, page):
-    solon.write("far.txt", ("old\n" + "same\n" * 1500) * 3)
+    solon.write("far.txt", "".join(f"{n if n % 600 else 'old'}\n" for n in range(1800)))
     big = "".join(f"line {n} of the big file\n" for n in range(3000))
     model.script(
         call("write", path="big.txt", content=big),

@@ -7,7 +7,7 @@ import sys
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 from harness import wait_for
 from scripted import bash, call, error, finish
@@ -140,11 +140,10 @@ class _Served:
         self.url = urlsplit(self.server.stdout.readline().strip())
         require(self.url.port, "`web` printed no URL")
 
-    def ask(self, path, body=None):
+    def ask(self, path, body=None, **query):
         with closing(http.client.HTTPConnection(self.url.netloc)) as connection:
-            connection.request(
-                "POST" if body else "GET", f"{path}?{self.url.query}", body and json.dumps(body)
-            )
+            address = f"{path}?{self.url.query}&{urlencode(query)}"
+            connection.request("POST" if body else "GET", address, body and json.dumps(body))
             return connection.getresponse().read().decode()
 
     def close(self):
@@ -155,7 +154,8 @@ class _Served:
 def web(bench):
     """Web mode.
 
-    A run is timed from its request to the end of its event stream.
+    A run is timed from its request to the end of its event stream. A search is timed after the first one,
+    which reads every journal.
     """
     place = bench.place()
 
@@ -194,6 +194,37 @@ def web(bench):
         for name, count in (("One run", 1), ("20 runs at once", 20)):
             ours, cli = bench.medians(*(partial(together, way, count) for way in (through_page, through_cli)))
             yield Row(name, ours, "the command line", cli)
+    yield from _history(bench)
+
+
+def _history(bench):
+    """History among copies of a one-turn run, and a look for news in an open session."""
+    place = bench.place()
+    place.play(finish(ANSWER))
+    place.cli("run", "--session-id", "SEED", "/hello", "x", expect=ANSWER)
+    seed = next(place.state.rglob("SEED.jsonl"))
+    journal = seed.read_text()
+    for number in range(10_000):
+        seed.with_name(f"s{number}.jsonl").write_text(journal.replace("SEED", f"s{number}"))
+    (seed.parent.parent / "recent").write_text("".join(f"\ns{number}" for number in range(10_000)))
+    *head, result = journal.splitlines(keepends=True)
+    step = {"type": "tool_result", "id": "call", "name": "bash", "output": "a line\n" * 700, "at": 1}
+    seed.write_text("".join([*head, f"{json.dumps(step)}\n" * 10_000, result]))
+
+    def asked(path, expect, **query):
+        took, reply = stopwatch(lambda: served.ask(path, **query))
+        require(expect in reply, f"{path} gave {reply[:200]}")
+        return took
+
+    with closing(_Served(place)) as served:
+        listed = partial(asked, "/chat/sessions", "s9999")
+        searched = partial(asked, "/chat/sessions", '"s0"', q="s0")
+        followed = partial(asked, "/chat/sessions/SEED/journal", "passed", offset=seed.stat().st_size)
+        searched(), followed()
+        log, *figures = bench.medians(partial(place.cli, "log", expect="s9999"), listed, searched, followed)
+    names = ("History of 10,000 sessions", "A search of them all", "Asking for news of a 56 MB journal")
+    for name, figure in zip(names, figures, strict=True):
+        yield Row(name, figure, "`soloncode log`", log)
 
 
 def mcp(bench):

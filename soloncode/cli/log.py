@@ -59,7 +59,8 @@ def _rounds(project: Project, sessions: list[str], limit: int) -> list[Json]:
 
 def _with_loops_folded(project: Project, limit: int) -> list[Json]:
     """A loop takes one row, with its last run's status, so that it pushes nothing else out of sight."""
-    folder, rows, rounds = stored(project, "loops"), [], Counter[str]()
+    folder, rounds = stored(project, "loops"), Counter[str]()
+    rows: list[Json] = []
     for loop in records.every(folder):
         sessions = records.sessions_of(folder, loop)
         rounds.update(sessions)

@@ -11,6 +11,7 @@ _REWORDED = {
     r"--session-id \S+ follows on": "type a follow-up to go on",
     r"see `soloncode list`, or send it as a prompt with --no-strict": "type / for the list",
     r"`soloncode list`": "/help",
+    r"set --fallback-model": "type /resume --fallback-model NAME",
     r"raise it with (--[a-z-]+)": r"Resume gives it as much again, or type /resume \1 with a higher value",
 }
 _ABOUT_KEYS = (

@@ -19,13 +19,14 @@ from soloncode.text import one_line
 from soloncode.workspace.project import Project
 
 _SEARCHED = 1000  # characters of each input
-_LISTED_FIELDS = ("input", "status", "time", "answer", "is_undone")
+_LISTED_FIELDS = ("input", "last_input", "status", "time", "answer", "is_undone")
 
 
 class Summary(NamedTuple):
     """How a session began, and how its last run stands."""
 
     input: str = ""
+    last_input: str = ""
     status: str = "unfinished"
     time: float = 0
     task_time: float = 0  # when the last task began, which a resumed run leaves as it is
@@ -41,6 +42,7 @@ class Summary(NamedTuple):
                 text = event.input[:_SEARCHED]
                 return self._replace(
                     input=self.input or one_line(text, 120),
+                    last_input=one_line(text, 120),
                     status="running",
                     time=event.time,
                     task_time=self.task_time if event.settings.get("resumed") else event.time,

@@ -9,10 +9,11 @@ const PAGE = 50;
 let limit = PAGE;
 let shown = "";
 
-function link({ id, input, status, time, is_undone, loop }) {
+function link({ id, input, last_input, status, time, is_undone, loop }) {
   const ofLoop = loop && joined(isLive(loop) ? "Looping" : "Loop ended", count(loop.runs, "run"));
   const detail = el("small", joined(LABELS[status], is_undone && "undone", ofLoop || when(time)));
-  const node = el(`a.${status}`, el("span.mark"), el("span.title", input), detail);
+  const followUp = last_input && last_input !== input && el("small.title", `then ${last_input}`); // whose status it is
+  const node = el(`a.${status}`, el("span.mark"), el("span.title", input), followUp, detail);
   node.href = loop ? `#loop/${id}` : `#${encodeURIComponent(id)}`;
   node.title = input;
   if (node.hash === location.hash) node.setAttribute("aria-current", "page");

@@ -14,8 +14,9 @@ export function facts(result) {
 }
 
 export function answer(result) {
+  const hasOwnReason = result.error && result.error !== result.result && result.status !== "interrupted";
   return [
-    result.error && result.status !== "interrupted" && el("p.reason", result.error),
+    hasOwnReason && el("p.reason", result.error),
     result.advice && el("p.advice", result.advice),
     result.html && markdown(result.html),
     ...review(result),
@@ -28,8 +29,9 @@ function check({ command, exit_code }) {
   return el(`li.${status}`, el("span.mark"), el("code", command), el("span.note", `exit ${exit_code}`));
 }
 
-export function evidence({ evidence, checks = [] }) {
-  if (!evidence && !checks.length) return null;
+export function evidence({ status, evidence, checks = [] }) {
+  const restsOn = status === "passed" && evidence;
+  if (!restsOn && !checks.length) return null;
   const list = checks.length > 0 && el("ul.checks", ...checks.map(check));
-  return el("section.evidence", el("h3", "Evidence"), evidence && el("p", evidence), list);
+  return el("section.evidence", el("h3", restsOn ? "Evidence" : "Checks"), restsOn && el("p", restsOn), list);
 }

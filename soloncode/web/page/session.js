@@ -114,7 +114,7 @@ export class SessionView {
     const { send, retry } = this.#page;
     if (resumable) last.actions.append(button("Resume", () => send("/resume", this.#id)));
     if (resumable && serverRun) last.actions.append(button("Retry", () => retry(serverRun)));
-    if (undoable) undoable.actions.append(button("Undo its changes", () => send(`/rewind ${this.#id}`, this.#id)));
+    if (undoable) undoable.actions.append(button("Undo…", () => send("/rewind --dry-run", this.#id)));
   }
 
   #place(node, time) {
