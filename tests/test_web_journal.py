@@ -62,6 +62,11 @@ def test_a_check_that_cannot_be_read_is_refused(project, text):
         as_the_run_reads(text, project)
 
 
+def test_an_option_inside_a_prompt_is_text_and_says_so(project):
+    [notice] = typed.read("tidy up --read-only", project).notices
+    assert notice.startswith("--read-only was passed on as text")
+
+
 PIECES = ["/fix", "/loop", "--verify", "--max-turns", "--", "=", " ", " ", "\n", '"', "'", "1", "x", "off"]
 PIECES += ["--sandbox", "--add-dir", "--each", "--tether", "--from-web", "--session-id", "--help"]
 

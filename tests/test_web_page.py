@@ -76,6 +76,9 @@ def test_reloading_loses_nothing_and_history_opens(solon, model, page):
     solon.write("slug.py", "def slug(title):\n    return title.replace(' ', '-')\n")
     edit = call("edit", path="slug.py", old="title.replace", new="title.lower().replace")
     table = "| Test | Before | After |\n|---|--:|--:|\n| `test_case` | failed | passed |"
+    table += (
+        "\n\n| File | Problem | Remedy |\n|-|-|-|\n| src/slug.py | It keeps capitals | Call lower() first |"
+    )
     model.script(together(say("The title keeps its capitals."), edit), finish(f"Fixed `slug`.\n\n{table}"))
     assert solon("run", "lower-case the slugs").returncode == 0
     model.script(bash(LINGER))
@@ -97,7 +100,8 @@ def test_reloading_loses_nothing_and_history_opens(solon, model, page):
     assert page.evaluate("document.documentElement.scrollWidth") == 390
     assert page.locator("#scroll").evaluate("pane => pane.scrollWidth - pane.clientWidth") == 0
     heights = page.locator("td").evaluate_all("cells => cells.map((cell) => cell.offsetHeight)")
-    assert max(heights) < 40  # no word is broken to fit
+    assert max(heights) < 40  # no cell is squeezed
+    assert not page.locator("table").evaluate_all("all => all.some((t) => t.scrollWidth > t.clientWidth)")
     page.get_by_role("button", name="History").click()
     shoot(page, "phone-history")
     page.get_by_role("link", name="wait a while").click()

@@ -25,7 +25,7 @@ def news(project: Project, history: History, session_id: str, offset: int) -> Js
     """What the journal has gained since `offset`. It is asked first whether the last run still lasts."""
     if not journal.exists(project, session_id):
         return {"exists": False, "events": [], "offset": 0, "more": False}
-    summary = history.summary(session_id)
+    summary = history.summaries.of(session_id)
     stretch = journal.read_from(project, session_id, offset, _STRETCH)
     return {
         "exists": True,

@@ -122,4 +122,9 @@ def _leading_option(text: str) -> tuple[str, str] | None:
 
 def _left_as_text(words: list[str]) -> list[str]:
     flags = dict.fromkeys(word.partition("=")[0] for word in words)
-    return [f"{flag} was passed on as text" for flag in flags if flag in TERMINAL_OPTIONS]
+    notices = [f"{flag} was passed on as text" for flag in flags if flag in TERMINAL_OPTIONS]
+    return notices + [
+        f"{flag} was passed on as text; as an option, it comes before the task"
+        for flag in flags
+        if flag in PAGE_OPTIONS
+    ]

@@ -13,8 +13,25 @@ export function el(spec, ...children) {
 export function markdown(html) {
   const node = el("div.markdown");
   node.innerHTML = html;
+  node.querySelectorAll("table").forEach(labelCells);
   return node;
 }
+
+const PHONE_WIDTH = 42; // characters
+
+// On a phone, a table that would not fit is shown a row at a time, with each cell under its heading.
+function labelCells(table) {
+  const headings = [...table.rows[0].cells].map((cell) => cell.textContent);
+  const widths = headings.map(() => 0);
+  for (const cell of table.querySelectorAll("th, td")) {
+    cell.dataset.label = headings[cell.cellIndex];
+    widths[cell.cellIndex] = Math.max(widths[cell.cellIndex], cell.textContent.length + 3);
+  }
+  table.classList.toggle("wide", widths.reduce((sum, width) => sum + width) > PHONE_WIDTH);
+}
+
+// Our own messages put commands between backticks.
+export const withCode = (text) => text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? el("code", part) : part));
 
 export function button(label, action) {
   const node = el("button", label);

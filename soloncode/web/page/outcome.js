@@ -1,5 +1,5 @@
 // How a run ended: its verdict and answer, and what they rest on.
-import { el, markdown } from "./dom.js";
+import { el, markdown, withCode } from "./dom.js";
 import { review } from "./findings.js";
 import { count, dollars, duration, joined } from "./format.js";
 
@@ -16,8 +16,8 @@ export function facts(result) {
 export function answer(result) {
   const hasOwnReason = result.error && result.error !== result.result && result.status !== "interrupted";
   return [
-    hasOwnReason && el("p.reason", result.error),
-    result.advice && el("p.advice", result.advice),
+    hasOwnReason && el("p.reason", ...withCode(result.error)),
+    result.advice && el("p.advice", ...withCode(result.advice)),
     result.html && markdown(result.html),
     ...review(result),
   ].filter(Boolean);
@@ -33,5 +33,5 @@ export function evidence({ status, evidence, checks = [] }) {
   const restsOn = status === "passed" && evidence;
   if (!restsOn && !checks.length) return null;
   const list = checks.length > 0 && el("ul.checks", ...checks.map(check));
-  return el("section.evidence", el("h3", restsOn ? "Evidence" : "Checks"), restsOn && el("p", restsOn), list);
+  return el("section.evidence", el("h3", restsOn ? "Evidence" : "Checks"), restsOn && el("p", ...withCode(restsOn)), list);
 }

@@ -22,7 +22,7 @@ export function reply({ input, events, notices }, send) {
   const [tone, label] = target ? ["limit", "Nothing is undone yet"] : standing(result);
   const body = answer(result);
   const outcome = el(`div.outcome.${tone}`, label && verdict(label), ...(body.length ? body : [el("p", "Done.")]));
-  outcome.classList.toggle("sentences", result.command === "rewind"); // the others print columns
+  outcome.dataset.command = result.command;
   outcome.setAttribute("role", "status");
   const confirm = target && el("div.actions", button("Undo that run", () => send(`/rewind ${target}`, target)));
   return el("article.run.reply", heading(input), ...notices.map(notice), outcome, confirm);

@@ -47,6 +47,7 @@ export class SessionView {
 
   #show(news, replies) {
     if (!news.exists) this.#runs.splice(0).forEach((run) => run.node.remove()); // by /clear
+    this.node.hidden = news.more && (this.node.hidden || !this.#offset); // a long journal is laid out once
     this.#offset = news.offset;
     news.events.forEach((event) => this.#add(event));
     const last = this.#runs.at(-1);

@@ -1,6 +1,6 @@
 // What one agent did: its remarks, its tool calls and their results.
 import { showDiff } from "./diff.js";
-import { el, fold, markdown } from "./dom.js";
+import { el, fold, markdown, withCode } from "./dom.js";
 import { count } from "./format.js";
 
 export function subjectOf({ input }) {
@@ -8,7 +8,7 @@ export function subjectOf({ input }) {
   return String(named ?? input.prompt ?? JSON.stringify(input));
 }
 
-export const notice = ({ text, advice }) => el("p.notice", text, advice && el("span.advice", advice));
+export const notice = ({ text, advice }) => el("p.notice", ...withCode(text), advice && el("span.advice", advice));
 
 function begin(call) {
   const subject = subjectOf(call);
