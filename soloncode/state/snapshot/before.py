@@ -18,16 +18,22 @@ class _Version(NamedTuple):
 
 
 class Before:
-    def __init__(self, watch: Watch, resumed: bool) -> None:
+    def __init__(self, watch: Watch, resumed: bool, batch_is_resumed: bool) -> None:
         self._watch = watch
-        self._earlier = _changed_earlier(watch.folder) if resumed else {}
+        self._resumed = resumed
+        self._earlier = _changed_earlier(watch.folder) if resumed or batch_is_resumed else {}
 
     def changed(self) -> list[str]:
         watch = self._watch
-        names = {*watch.changed(), *self._earlier}
+        names = set(watch.changed())
+        if self._resumed:  # an item that starts afresh had no part in the batch's earlier runs
+            names.update(self._earlier)
         names -= watch.baseline.ignored - watch.kept.keys()
         undone = {name for name, first in self._earlier.items() if first.folder.matches(name, first.entry)}
         return sorted(names - undone)
+
+    def changed_by_batch(self) -> list[str]:
+        return sorted({*self._watch.changed_by_batch(), *self._earlier} - self._watch.origin.ignored)
 
     def content(self, name: str) -> bytes | None:
         folder, entry = self._first(name)

@@ -4,6 +4,7 @@ Trouble with it is worth a notice, never the run. Much is imported only when it 
 take no snapshot, and most that take one change nothing.
 """
 
+import os
 import threading
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -79,6 +80,11 @@ class Snapshot:
         with self._lock:
             return self._before.changed() if self._is_known() else []
 
+    def changed_by_batch(self) -> list[str]:
+        """For an item of a batch, what all the items have changed so far. Their checks share those files."""
+        with self._lock:
+            return self._before.changed_by_batch() if self._batch_folder and self._is_known() else []
+
     def original(self, name: str) -> bytes | None:
         """What a file held when the task began, or None if it did not exist. ValueError if that is lost."""
         with self._lock:
@@ -123,4 +129,6 @@ class Snapshot:
         from soloncode.state.snapshot.before import Before
 
         assert self._watch
-        return Before(self._watch, self._resumed)
+        # A batch that is resumed has one snapshot for each of its runs.
+        batch_is_resumed = self._batch_folder and len(names_in(os.path.dirname(self._batch_folder))) > 1
+        return Before(self._watch, self._resumed, bool(batch_is_resumed))

@@ -53,6 +53,14 @@ class Watch:
         names = compare(self.baseline, now, self.kept).files
         return [name for name in names if overlap.others_behind(name) is not None]
 
+    def changed_by_batch(self) -> list[str]:
+        """What any item has changed since the batch began. Empty for a run of its own."""
+        if self.origin is self.baseline:
+            return []
+        from soloncode.state.snapshot.compare import compare
+
+        return list(compare(self.origin, self.origin.list_again(), self.kept).files)
+
     def finish(self, needed: bool) -> list[str]:
         """The files that the run changed. It is not `needed` if no call ran that could change one."""
         return sorted(self.changed()) if needed else []
