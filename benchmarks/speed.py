@@ -26,6 +26,7 @@ from timing import (
     headline,
     interfaces,
     many,
+    network,
     packs,
     reports,
     review,
@@ -45,15 +46,8 @@ WIDE = [
     *(interfaces.sandbox, interfaces.hook, interfaces.resume, interfaces.rewind),
     *(interfaces.loop, interfaces.web, interfaces.mcp),
     *(headline.litellm, reports.report, many.each, many.cases, many.api),
-    *(
-        review.review,
-        review.review_hook,
-        tools.subagents,
-        tools.idle_mcp,
-        packs.packs,
-        evidence.checks,
-        snapshot.ignored,
-    ),
+    *(review.review, review.review_hook, tools.subagents, tools.idle_mcp, packs.packs),
+    *(evidence.checks, snapshot.ignored, network.connections),
 ]
 TABLES = {measure.__name__: measure for measure in HEADLINE + WIDE}
 
