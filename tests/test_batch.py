@@ -200,6 +200,24 @@ def test_a_batch_that_was_undone_is_not_resumed_with_its_old_verdicts(solon, mod
     assert done.returncode == 2 and "run it again" in done.stderr
 
 
+@pytest.mark.parametrize("is_resumed", [False, True])
+def test_no_item_passes_on_a_protected_check_that_another_has_gutted(solon, model, files, is_resumed):
+    solon.write("check.sh", 'grep -q good "$1"')
+    steps = dict(zip(files, ["echo true > check.sh", "echo good > src/b.txt", "true", "true"], strict=True))
+
+    def respond(body):
+        return finish() if body["messages"][-1]["role"] == "tool" else bash(steps[task_of(body)])
+
+    check = ["--verify", 'sh check.sh "$1"', "--verify-retries", "0", "--protect", "check.sh"]
+    words = [*check, "--each", "src/[abc]*", "--jobs", "1", "/do"]
+    if is_resumed:
+        model.respond = lambda body: respond(body) if task_of(body) == files[0] else error(401)
+        assert solon.json(*words)["exit_code"] == 3
+        words = ["/resume"]
+    model.respond = respond
+    assert [item["status"] for item in solon.json(*words)["items"]] == ["failed", "passed", "failed"]
+
+
 def test_a_line_too_long_for_an_argument_is_refused_before_any_item_runs(solon, model):
     done = solon("run", "--each", "-", "go", stdin="a\n" + "x" * 200_000)
     assert (done.returncode, model.requests) == (2, []) and "name a file" in done.stderr
