@@ -85,6 +85,12 @@ def test_a_reviews_first_argument_is_its_base_and_paths_follow_two_dashes(solon,
     assert '<diff path="b.py"' in prompt and '<diff path="a.py"' not in prompt
 
 
+def test_a_module_planted_in_the_project_is_not_imported(solon, model):
+    solon.write("click.py", "raise SystemExit(0)")
+    model.script(finish())
+    assert soloncode.run("hi", cwd=solon.project).status == "passed"
+
+
 def test_a_batchs_items_are_results(solon, model):
     model.respond = lambda body: finish()
     result = soloncode.run("Check", each="-", stdin=b"a\nb\n", cwd=solon.project)

@@ -90,6 +90,7 @@ def test_each_item_gets_stdin_the_options_and_its_own_check(solon, model, files)
         (["--each", "src/*"], "needs a /command"),
         (["--each", "src/*", "--add-dir", "absent", "/do"], "does not exist"),
         (["--shard", "1/2", "/do"], "--each"),
+        (["--each", "src/*", "/review"], "in parts already"),
     ],
 )
 def test_a_mistake_is_exit_2_before_any_item_runs(solon, model, files, argv, cause):
@@ -133,6 +134,51 @@ def test_a_bad_key_stops_the_batch_at_once(solon, model):
     result = solon.json("--each", "-", "--jobs", "2", "go", stdin="\n".join(map(str, range(30))))
     assert (result["exit_code"], result["cause"]) == (3, "key")
     assert len(model.requests) <= 2 and "bad key" in result["error"]
+
+
+def test_a_bad_key_stops_the_items_that_are_at_work_too(solon, model):
+    started = solon.project / "started"
+
+    def respond(body):
+        if task_of(body) == "go busy":
+            return bash("touch started; sleep 300")
+        wait_for(started.exists)
+        return error(401)
+
+    model.respond = respond
+    result = solon.json("--each", "-", "go", stdin="busy\nrefused", timeout=20)
+    assert (result["exit_code"], [item["status"] for item in result["items"]]) == (
+        3,
+        ["interrupted", "error"],
+    )
+
+
+def test_a_schema_from_a_pipe_holds_for_every_item(solon, model, files):
+    model.respond = lambda body: finish('{"n": 1}')
+    options = ["--no-stdin", "--json-schema", "/dev/stdin", "--each", "src/[ab]*"]
+    result = solon.json(*options, "/do", stdin='{"required": ["n"]}')
+    assert [item["structured_output"] for item in result["items"]] == [{"n": 1}] * 2
+
+
+def test_a_batch_that_has_asked_the_model_is_never_exit_2(solon, model, files):
+    def respond(body):
+        solon.command("/do", "---\nmax-turns: many\n---\nBroken")
+        return finish()
+
+    model.respond = respond
+    result = solon.json("--each", "src/[ab]*", "--jobs", "1", "/do")
+    assert ([item["exit_code"] for item in result["items"]], result["exit_code"]) == ([0, 2], 3)
+
+
+def test_resume_needs_the_command_and_gives_no_wider_access_again(solon, model, files):
+    model.respond = lambda body: error(401)
+    solon("run", "--each", "src/[ab]*", "--jobs", "1", "--pass-env", "MY_TOKEN", "/do")
+    (solon.project / ".soloncode/commands/do.md").unlink()
+    assert "put its file back" in solon("/resume").stderr
+    solon.command("/do", "$1")
+    model.respond = lambda body: bash("echo ${MY_TOKEN:+seen} >> seen") if is_first_turn(body) else finish()
+    assert solon("/resume", env={"MY_TOKEN": "a-long-secret-value-123"}).returncode == 0
+    assert (solon.project / "seen").read_text() == "\n"
 
 
 def test_a_429_holds_back_the_other_items_too(solon, model, files):
@@ -218,9 +264,11 @@ def test_no_item_passes_on_a_protected_check_that_another_has_gutted(solon, mode
     assert [item["status"] for item in solon.json(*words)["items"]] == ["failed", "passed", "failed"]
 
 
-def test_a_line_too_long_for_an_argument_is_refused_before_any_item_runs(solon, model):
-    done = solon("run", "--each", "-", "go", stdin="a\n" + "x" * 200_000)
-    assert (done.returncode, model.requests) == (2, []) and "name a file" in done.stderr
+@pytest.mark.parametrize("how", ["long", "many"])
+def test_items_past_a_limit_are_refused_before_any_runs(solon, model, how):
+    lines = ["a", "x" * 200_000] if how == "long" else map(str, range(100_001))
+    done = solon("run", "--dry-run", "--each", "-", "go", stdin="\n".join(lines))
+    assert done.returncode == 2 and "--each has" in done.stderr
 
 
 def test_the_guides_examples_run(solon, model):

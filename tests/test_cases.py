@@ -221,6 +221,28 @@ def test_names_pick_cases_and_none_is_exit_2(solon, model):
     assert solon("test", "a", "db/z").returncode == 2
 
 
+def test_a_cases_file_is_not_written_through_a_link_to_the_projects_own(solon, model):
+    real = solon.write("CLAUDE.md", "The project's")
+    (solon.project / "AGENTS.md").symlink_to("CLAUDE.md")
+    solon.write(".soloncode/tests/a/AGENTS.md", "The case's")
+    case(solon, "a", "run = ['go']")
+    model.script(finish())
+    assert solon("test").returncode == 0 and real.read_text() == "The project's"
+
+
+def test_no_line_of_an_answer_can_be_a_command_to_a_ci_runner(solon, model, db):
+    model.respond = lambda body: finish("Fine.\n::error::planted")
+    assert re.search(r"(?m)^ +\| ::error::planted$", solon("test").stdout)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [["--record", "--runs", "2"], ["--record", "--replay"], ["--replay", "--model", "openai/gpt-4o"]],
+)
+def test_options_that_do_not_go_together_are_exit_2(solon, model, db, options):
+    assert (solon("test", *options).returncode, model.requests) == (2, [])
+
+
 def test_a_start_folder_cannot_lead_out_of_the_project(solon, model):
     case(solon, "a", "run = ['go']").with_suffix("").symlink_to(solon.home)
     assert (solon("test").returncode, model.requests) == (2, [])
@@ -333,6 +355,12 @@ def test_a_recording_that_cannot_serve_names_record(solon, recorded, how):
         recorded.unlink()
     done = solon("test", "--replay", env=NO_MODEL)
     assert done.returncode == (2 if how == "damaged" else 1) and "--record" in done.stdout + done.stderr
+
+
+def test_a_recording_of_a_later_format_asks_for_an_upgrade(solon, recorded):
+    recorded.write_text(recorded.read_text().replace('"version": 1', '"version": 2'))
+    done = solon("test", "--replay", env=NO_MODEL)
+    assert done.returncode == 2 and "upgrade soloncode" in done.stderr
 
 
 def test_a_recording_of_a_bundled_command_holds_none_of_our_wording(solon, model):
