@@ -243,6 +243,15 @@ def test_options_that_do_not_go_together_are_exit_2(solon, model, db, options):
     assert (solon("test", *options).returncode, model.requests) == (2, [])
 
 
+def test_each_run_of_a_review_asks_the_model_whatever_the_cache_and_ci_say(solon, model):
+    solon.config("cache = true")
+    solon.command("/look", "---\nreview: true\n---\nReview for !`echo ${GITHUB_BASE_REF:-no} branch`")
+    case(solon, "a", "run = ['/look']\nsetup = 'echo x > a.py'")
+    model.respond = lambda body: call("finish", status="passed", answer="Fine.", findings=[])
+    assert solon("test", "--runs", "2", "--jobs", "1", env={"GITHUB_BASE_REF": "trunk"}).returncode == 0
+    assert ["no branch" in task_of(body) for body in model.requests] == [True, True]
+
+
 def test_a_start_folder_cannot_lead_out_of_the_project(solon, model):
     case(solon, "a", "run = ['go']").with_suffix("").symlink_to(solon.home)
     assert (solon("test").returncode, model.requests) == (2, [])
