@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import tomllib
+import unicodedata
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -61,8 +62,7 @@ def load_case(name: str, path: str) -> Case:
     try:
         table = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        line = re.search(r"at line (\d+)", str(error))
-        raise BadCase(path, int(line[1]) if line else 1, f"not valid TOML: {error}") from None
+        raise _not_toml(path, text, str(error)) from None
     parsed = {}
     for key, value in table.items():
         try:
@@ -86,6 +86,18 @@ def _read(path: str) -> str:
         raise BadCase(path, 1, "not UTF-8; save it as UTF-8") from None
     except OSError as error:
         raise BadCase(path, 1, f"cannot be read: {error.strerror}") from None
+
+
+def _not_toml(path: str, text: str, error: str) -> BadCase:
+    """It names a character such as a no-break space, which looks right on the screen."""
+    place = re.search(r"at line (\d+), column (\d+)", error)
+    if not place:
+        return BadCase(path, 1, f"not valid TOML: {error}")
+    line, column = int(place[1]), int(place[2])
+    character = text.split("\n")[line - 1][column - 1 : column]
+    if not character.isascii():
+        error += f"; it has a {unicodedata.name(character, 'special character').lower()} there"
+    return BadCase(path, line, f"not valid TOML: {error}")
 
 
 def _line_of(key: str, text: str) -> int:

@@ -15,8 +15,8 @@ from soloncode.cases.recording import load_recording, save_recording
 from soloncode.cases.scratch import NEUTRAL_GIT, Scratches, foreign_variables
 from soloncode.cases.steps import Miss, Steps, write_beside
 from soloncode.cases.wording import instructions_in, projects_wording
-from soloncode.errors import Failure, LimitError, ProviderError, UsageError
-from soloncode.events import Event, Json
+from soloncode.errors import Failure, LimitError, Outage, ProviderError, UsageError
+from soloncode.events import Event, Json, Reply, Retry, unnested
 from soloncode.result import Result
 from soloncode.runs.child import option_words
 from soloncode.runs.pool import Pool
@@ -68,7 +68,7 @@ class Trials:
     def run(self, case: Case, model: str | None) -> Trial:
         began = time.monotonic()
         with self._steps_for(case) as steps:
-            trial = self._try(Trial(case, model, None, 0), steps.scratch, steps)
+            trial = self._try(Trial(case, model, None, 0), steps)
         self._refuse_if_closed()  # whatever it missed, it was cut short
         has_nothing_to_show = trial.result is not None and trial.result.session_id is None
         if trial.passed or has_nothing_to_show:
@@ -108,14 +108,16 @@ class Trials:
         if self._is_closed:
             raise Failure("the cases were stopped")
 
-    def _try(self, trial: Trial, scratch: Project, steps: Steps) -> Trial:
-        case, recording = trial.case, None
+    def _try(self, trial: Trial, steps: Steps) -> Trial:
+        case, scratch, recording = trial.case, steps.scratch, None
         if self._mode == "replay" and not (recording := load_recording(case, scratch)):
             return trial._replace(miss=Miss("a recording", f"none; {_RECORD_AGAIN.format(case.name)}"))
         if not self._pool.halted_by and (miss := steps.set_up()):
             return trial._replace(miss=miss)
         instructions, events = instructions_in(scratch, steps.policy), list[Event]()
         result = self._run_command(trial, scratch, recording, events)
+        if result.cause == LimitError.cause and _was_retrying(events):
+            result = result._replace(cause=Outage.cause)
         trial = trial._replace(result=result)
         if not self._can_be_judged(result):
             return trial._replace(is_judged=False)
@@ -149,6 +151,12 @@ class Trials:
         if result.cause == ProviderError.cause:
             return self._mode == "replay"
         return result.cause in (None, UsageError.cause)
+
+
+def _was_retrying(events: list[Event]) -> bool:
+    """Whether the run's time ran out while the provider was failing."""
+    answers = [event for event in map(unnested, events) if isinstance(event, Reply | Retry)]
+    return bool(answers) and isinstance(answers[-1], Retry)
 
 
 def _wrong_exit(case: Case, result: Result) -> Miss | None:
