@@ -272,3 +272,20 @@ def test_read_tells_a_model_that_cannot_see(use, solon, model):
     solon.write("shot.png", png(1))
     (told,) = use(call("read", path="shot.png"), options=["--model", "openai/gpt-3.5-turbo"])
     assert "cannot see images" in told and "base64" not in json.dumps(model.requests[-1])
+
+
+@pytest.mark.parametrize(
+    ("content", "old", "new"),
+    [
+        ("名前\nx = 1\n".encode("iso2022_jp"), "x = 1", "x = 日"),
+        ("名前\nx = 1\n".encode("iso2022_jp"), "L>", "y"),
+        (b"#!/bin/python\n# -*- coding: latin-1 -*-\nx = 1\n", "x = 1", "x = 'é'"),
+        (b'<?xml version="1.0" encoding="Shift_JIS"?>\n<x>1</x>\n', ">1<", ">日<"),
+        ("café = 1\n".encode("latin-1"), "café", "thé"),
+    ],
+)
+def test_a_refused_edit_names_the_encoding_as_its_cause(solon, use, content, old, new):
+    path = solon.write("a", content)
+    refusal, _ = use(call("edit", path="a", old=old, new=new), call("edit", path="a", old="1\n", new="2\n"))
+    assert "UTF-8" in refusal and "encoding" in refusal
+    assert path.read_bytes() == content.replace(b"1\n", b"2\n")

@@ -3,6 +3,7 @@
 import codecs
 import os
 import re
+from contextlib import suppress
 from typing import BinaryIO, NamedTuple
 
 from soloncode.errors import ToolError
@@ -17,7 +18,10 @@ _BOMS = {  # UTF-32's come first, since one of them starts with UTF-16's
 }
 STRAY_BYTE = "[\udc80-\udcff]"  # how a byte that is not UTF-8 is kept in a string
 # In Shift-JIS, GBK or Big5, a byte that looks like ASCII can be the second half of a character.
-_FOREIGN_TEXT = rb"(?:[\x80-\xff][0-9@-~]?)+"
+# ISO-2022-JP has only such bytes, after an escape.
+_FOREIGN_TEXT = rb"(?:[\x80-\xff][0-9@-~]?)+|\x1b\$[@B(][^\x1b\n]*(?:\x1b\([BJ])?"
+_ISO_2022 = r"\x1b\$[@B(]"
+_DECLARATION = r"""(?:.*\n)?[ \t]*(?:#.*?coding[:=][ \t]*|<\?xml [^>]*encoding=["'])([\w-]+)"""
 
 
 class Encoding(NamedTuple):
@@ -63,7 +67,14 @@ def read_encoding(file: BinaryIO) -> Encoding:
 
 def check_encoding_is_kept(path: str, encoding: Encoding, before: str, after: str) -> None:
     """In a file of unknown encoding, ASCII may change, and other text may only move or go."""
-    if encoding.bom or not re.search(STRAY_BYTE, before):
+    if encoding.bom:
+        return
+    if before.isascii() and not after.isascii() and (declared := _other_declared_encoding(after)):
+        raise ToolError(
+            f"Not written: {path} declares the encoding {declared}, and non-ASCII text would be saved as "
+            "UTF-8. Write it with escapes, or change the declaration."
+        )
+    if not (re.search(STRAY_BYTE, before) or (before.isascii() and re.search(_ISO_2022, before))):
         return
     old, new = (re.findall(_FOREIGN_TEXT, text.encode(errors=encoding.errors)) for text in (before, after))
     if not set(new) <= set(old):
@@ -72,3 +83,12 @@ def check_encoding_is_kept(path: str, encoding: Encoding, before: str, after: st
             "non-ASCII text could corrupt it. Use edit on its ASCII parts alone, or, if you know the "
             "encoding, a shell command such as iconv."
         )
+
+
+def _other_declared_encoding(text: str) -> str | None:
+    """What the top of a Python, Ruby or XML file names, unless that is UTF-8."""
+    declaration = re.match(_DECLARATION, text[:1000])
+    with suppress(LookupError):
+        if declaration and not codecs.lookup(declaration[1]).name.startswith("utf-8"):
+            return declaration[1]
+    return None

@@ -40,7 +40,10 @@ def edit(path: str, old: str, new: str, every: bool, secrets: Secrets) -> tuple[
     if not starts:
         from soloncode.agent.tools.near_miss import explain
 
-        why = explain(file.text, old, secrets).encode(errors="replace").decode()
+        why = explain(re.sub(STRAY_BYTE, _REPLACEMENT, file.text), old, secrets)
+        why = why.encode(errors="replace").decode()
+        if not old.isascii() and re.search(STRAY_BYTE, file.text):
+            why = f"The file is not UTF-8, and no BOM states its encoding: edit only its ASCII. {why}"
         raise ToolError(f"old was not found in {path}. It must match exactly, spaces too. {why}")
     if len(starts) > 1 and not every:
         lines = ", ".join(str(file.text.count("\n", 0, start) + 1) for start in starts[:10])
