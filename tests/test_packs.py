@@ -281,3 +281,16 @@ def test_the_guide(solon):
     steps = re.findall(r"(?s)```sh\n(.*?)```", (ROOT / "docs/guides/share.md").read_text())
     out = subprocess.check_output(["sh", "-ec", "".join(steps)], cwd=solon.project, env=solon.env, text=True)
     assert "since v2.3" in out and "+Put breaking changes first." in out
+
+
+def test_files_that_the_project_ignores_are_named(solon, publish):
+    url = publish({"skills/s/SKILL.md": "Run lib/a.sh", "skills/s/lib/a.sh": "true"})
+    solon.write(".gitignore", "lib/\n")
+    assert "git ignores skills/s/lib/a.sh in " in add(solon, url).stderr
+
+
+def test_what_a_header_asks_of_the_network_is_told(solon, publish):
+    url = publish({"commands/a.md": "---\nallow-host: '*'\npass-env: TOKEN\n---\nGo", "commands/b.md": "Go"})
+    assert "These let a task reach more hosts: /kit:a\n" in add(solon, url).stdout
+    told = solon("check").stdout
+    assert "a.md:2: error: allow-host: cannot read" in told and "a.md:3: warning: pass-env is ignored" in told

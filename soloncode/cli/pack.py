@@ -2,7 +2,6 @@
 
 import json
 import os
-from contextlib import suppress
 
 import click
 
@@ -148,11 +147,25 @@ def _report(installed: Installed, project: Project) -> None:
         "Kept your edits": installed.kept_edits,
         "Commands": [f"/{each.name}" for each in commands if before is None],
         "These hold shell, which runs when they do": [f"/{c.name}" for c in commands if holds_shell(c)],
+        "These let a task reach more hosts": [
+            f"/{c.name}" for c in commands if "allow_host" in c.file.settings
+        ],
     }
     lines += [f"{title}: {' '.join(names)}" for title, names in listed.items() if names]
     out("\n  ".join(map(one_line, lines)))
     for note in (*notes, *(each.file.error for each in commands if each.file.error)):
         _notice(f"{name}: {note}")
-    with suppress(GitError):  # it is not ignored, or not in a repository
-        git("check-ignore", "-q", folder, cwd=project.root, secrets=Secrets(os.environ))
-        _notice(f"git ignores {folder}, so it will not reach CI or your team")
+    is_the_projects = folder.startswith(os.path.join(project.root, ""))
+    if is_the_projects and (ignored := _ignored([NAME, *record.files], folder)):
+        what = folder if NAME in ignored else f"{some(ignored, 3)} in {folder}"
+        _notice(f"git ignores {what}, so it will not reach CI or your team without `git add --force`")
+
+
+def _ignored(paths: list[str], folder: str) -> list[str]:
+    """A project's pattern such as `lib/` also matches inside a pack."""
+    asked = os.fsencode("".join(f"./{path}\0" for path in paths))
+    try:
+        listed = git("check-ignore", "-z", "--stdin", cwd=folder, secrets=Secrets(os.environ), input=asked)
+    except GitError:  # none is ignored, or it is not in a repository
+        return []
+    return [path.removeprefix("./") for path in os.fsdecode(listed).split("\0")[:-1]]

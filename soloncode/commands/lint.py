@@ -16,8 +16,9 @@ from soloncode.commands.lint_text import text_warnings
 from soloncode.commands.lint_tools import tool_warnings
 from soloncode.commands.subagents import subagents
 from soloncode.errors import UsageError
-from soloncode.settings import Settings, field
+from soloncode.settings import SPECS, Settings, field
 from soloncode.state.store import stored
+from soloncode.workspace.network import Network
 from soloncode.workspace.policy import Policy
 from soloncode.workspace.project import Project
 
@@ -77,6 +78,8 @@ def _errors(command: MarkdownCommand, project: Project) -> Iterator[tuple[int, s
         try:
             if value and name in ("allowed_tools", "disallowed_tools"):
                 Permissions(value, (), project.root)
+            elif value and name == "allow_host":
+                Network(Settings(allow_host=value))
             elif value and name == "json_schema":
                 names_a_file = isinstance(value, str) and not value.startswith("{")
                 Schema(project_text(file.schema_path(project.root)) if names_a_file else value)
@@ -96,4 +99,6 @@ def _why_ignored(entry: Entry, file: CommandFile) -> str | None:
         return "it takes names, as in [base, area]"
     if name == "shell" and entry.value == "bash":
         return None
+    if name in SPECS and not SPECS[name].header:
+        return "a command's file cannot set this; give it as an option"
     return _IGNORED_KEYS.get(name)
