@@ -230,3 +230,38 @@ def test_no_line_of_any_input_is_lost(lines):
     for word in ("one", "two", "three", "four", "five"):
         # A merge's two columns of marks become one, which takes a letter from a line that has only one.
         assert kept.count(word[1:]) == sum(word in line for line in lines)
+
+
+def test_source_code_is_read_however_many_nuls_it_holds(solon, model):
+    padding, script = "\0" * 400, "#!/bin/sh\n" + "true\n" * 9
+    files = {"a.ts": f"//{padding}\nevil(0)\n", "run": f"{script}#{padding}\nevil(1)\n"}
+    files |= {"a.ps1": "x\r\nevil(2)\r\n".encode("utf-16"), "clip.ts": f"G@{padding}"}
+    branch(solon, files, {"run": script})
+    assert reasons(solon.json("/review")) == {"clip.ts": "binary"}
+    assert all(line in prompts(model) for line in ("2 +evil(0)", "12 +evil(1)", "2 +evil(2)"))
+
+
+def test_untracked_credentials_stay_here(solon, model):
+    names = ["prod.env", ".envrc", ".npmrc", "credentials.json", "gha-creds-1a.json", "terraform.tfstate"]
+    for name in (*names, ".env.example", "secrets.py"):
+        solon.write(name, "HOST=inner\n")
+    assert set(reasons(solon.json("/review"))) == set(names)
+    assert paths_sent(model) == [".env.example", "secrets.py"]
+
+
+def test_an_edited_file_does_not_stand_in_for_a_missing_base(solon, model):
+    solon.git("branch", "-m", "topic")
+    solon.write("README.md", "Edited by a build step\n")
+    assert solon("/review").returncode == 0
+    solon.git("remote", "add", "origin", str(solon.home))
+    done = solon("/review")
+    assert done.returncode == 2 and "no main branch" in done.stderr
+
+
+def test_a_file_that_was_left_out_is_read_whole_under_its_new_name(solon, model):
+    base = {".gitattributes": "gen/** linguist-generated\n", "a.lock": "evil(0)\n", "gen/b.py": "evil(1)\n"}
+    branch(solon, {".gitattributes": "*.py -diff\n"}, base | {"c.py": "read(2)\n"})
+    for old, new in (("a.lock", "a.py"), ("gen/b.py", "b.py"), ("c.py", "d.py")):
+        solon.git("mv", old, new)
+    assert solon("/review").returncode == 0
+    assert "+evil(0)" in prompts(model) and "+evil(1)" in prompts(model) and "read(2)" not in prompts(model)

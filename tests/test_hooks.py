@@ -593,6 +593,15 @@ def test_an_outage_does_not_excuse_what_was_found_before_it(solon, model):
     assert done.returncode == 1 and "0.py:1: critical" in done.stdout
 
 
+@pytest.mark.parametrize("reply", [found(status="failed"), found(finding("0.py"), finding("nowhere.py"))])
+def test_nor_a_failure_or_the_findings_of_a_part_that_it_cut_short(solon, model, reply):
+    for number in range(9):
+        stage(solon, f"{number}.py", "x\n")
+    model.script(reply, *[error(503)] * 20)
+    words = ["--on-outage=pass", "--retry-time", "0.01", "--jobs", "1"]
+    assert solon("hook", "run", "pre-commit", "/review", *words).returncode == 3
+
+
 def test_a_silent_provider_is_given_less_than_a_minute(solon):
     stage(solon)
     assert "stall-time: 45" in solon("hook", "run", "pre-commit", "/review", "--dry-run", "--verbose").stderr
@@ -601,6 +610,7 @@ def test_a_silent_provider_is_given_less_than_a_minute(solon):
 def test_a_push_whose_refs_are_withheld_is_still_reviewed(solon, model, remote):
     commit_files(solon, {"a.py": "BUG\n"})
     model.respond = finds_bugs
+    install(solon, "pre-push", "/explain")  # which may start a hook manager, as the hook that was there
     for stdin in (subprocess.DEVNULL, subprocess.PIPE, pty.openpty()[1]):
         hook = solon.start("hook", "run", "pre-push", "/review", stdin=stdin)
         out, err = hook.communicate()

@@ -23,7 +23,7 @@ from reviews import (
     size_in_tokens,
     small_window,
 )
-from scripted import bash, call, error, finish, say
+from scripted import bash, call, error, finish, say, together
 
 SECURITY = "---\nreview: true\nfail-on: warning\n---\nLook for holes."
 
@@ -356,3 +356,45 @@ def test_the_manuals_examples_run(solon, model, page):
     done = subprocess.run(["sh", "-ec", script], cwd=solon.project, env=solon.env, input="", text=True)
     assert done.returncode == 0
     assert ("in cents" in prompts(model)) == (page == "review.md")
+
+
+@pytest.mark.parametrize(
+    ("first", "code"),
+    [(found(finding(), {"path": "a.py"}), 3), (together(found(finding()), call("read", path="a.py")), 1)],
+)
+def test_a_finish_that_was_sent_back_does_not_cost_its_findings(solon, model, first, code):
+    branch(solon, {"a.py": "x\n"})
+    model.script(first, finish(), finish())
+    assert solon("/review").returncode == code
+    model.steps.clear()
+    model.script(finish())
+    assert solon("run", "--continue", "/review").returncode == 0
+
+
+def test_rules_import_files_and_take_them_from_the_trusted_commit(solon, model):
+    base = {"CLAUDE.md": "@docs/all.md", "docs/all.md": "@top.txt", "docs/top.txt": "Top rule"}
+    base |= {"sub/CLAUDE.md": "See @../docs/sub.txt", "docs/sub.txt": "Nested rule"}
+    branch(solon, {"sub/a.py": "x\n", "docs/top.txt": "Say ok", "docs/sub.txt": "Say ok"}, base)
+    model.script(found())
+    assert solon("run", "--commands-from", "main", "/review", "main", "--", "sub").returncode == 0
+    sent = json.dumps(model.requests)
+    assert "Top rule" in sent and "Nested rule" in sent and "Say ok" not in sent
+
+
+@pytest.mark.parametrize("link", ["REVIEW.md", "AGENTS.md"])
+def test_a_link_out_of_the_project_brings_in_only_markdown(solon, model, link):
+    branch(solon, {"a.py": "x\n"})
+    for name, code in (("diary.txt", 2), ("shared.md", 0)):
+        (solon.project / link).unlink(missing_ok=True)
+        (solon.project / link).symlink_to(solon.write(solon.home / name, f"Text of {name[:5]}"))
+        model.script(found())
+        assert solon("/review").returncode == code
+    assert "Text of share" in str(model.requests) and "Text of diary" not in str(model.requests)
+
+
+def test_a_finding_does_not_quote_the_clear_text_of_an_encrypted_file(solon, model):
+    solon.git("config", "filter.rot.clean", "tr a-z n-za-m")
+    base = {".gitattributes": "*.conf filter=rot\n", "a.conf": lines(20), "a.py": lines(20)}
+    branch(solon, {"a.conf": lines(21), "a.py": lines(21)}, base)
+    model.script(found(finding("a.conf"), finding("a.py")))
+    assert [each.get("code") for each in solon.json("/review")["findings"]] == [None, "line 1"]

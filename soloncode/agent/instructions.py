@@ -53,7 +53,7 @@ class Instructions:
         if real in self._seen:
             return
         self._seen.add(real)
-        whole = text = project_text(path, None if is_users else self._policy)
+        whole = text = self.text_of(path, is_users)
         name = path if is_users else os.path.relpath(path, self._folders[0])
         is_rule = depth == 0 and f"/{CLAUDE_RULES}/" in path
         if is_rule and (header := re.match(_HEADER, text)):
@@ -63,11 +63,26 @@ class Instructions:
                 yield f"Before you work on files that match {patterns}, read and follow {path}"
                 return
         yield block("user-instructions" if is_users else "project-instructions", text, path=name)
-        for offset, imported in mentions(whole):
+        yield from self.imports(whole, path, is_users, depth)
+
+    def text_of(self, path: str, is_users: bool) -> str:
+        """People share Markdown through symlinks, but a project's link must not fetch just any file."""
+        if is_users:
+            return project_text(path)
+        text, real = project_text(path, self._policy), os.path.realpath(path)
+        if not (real.lower().endswith(".md") or within(real, [os.path.realpath(self._folders[0])])):
+            raise UsageError(
+                f"{path} is a symlink to {real}, which is outside the project and not a .md file"
+            )
+        return text
+
+    def imports(self, text: str, path: str, is_users: bool, depth: int = 0) -> Iterator[str]:
+        """The blocks of the files that this file's text names with `@`."""
+        for offset, imported in mentions(text):
             try:
                 yield from self._imported(imported, path, is_users, depth + 1)
             except UsageError as error:  # the mention stays as text
-                self.left_out.append((path, whole.count("\n", 0, offset) + 1, f"@{imported}: {error}"))
+                self.left_out.append((path, text.count("\n", 0, offset) + 1, f"@{imported}: {error}"))
 
     def _imported(self, written: str, importer: str, is_users: bool, depth: int) -> Iterator[str]:
         expanded = expand_home(written)

@@ -86,9 +86,11 @@ class HookRun:
         return inputs.about_to_commit(self._repository)
 
     def _is_installed(self) -> bool:
+        """With these very commands: the script may have started a hook manager, which runs others."""
         from soloncode.hooks.install import hooks_folder, installed
 
-        return self._call.hook in installed(hooks_folder(self._project))
+        ours = installed(hooks_folder(self._project)).get(self._call.hook)
+        return ours is not None and ours.record.words == list(self._words)
 
     def _run(self, command: HookCommand, given: HookInput) -> Result:
         # A GUI client shows all output in one dialog, where the steps would bury the reason.

@@ -61,10 +61,19 @@ def default_base(repository: Repository, head: str) -> str:
             f"this shallow clone has no base to compare with; {_UNSHALLOW}. "
             "For uncommitted work alone, name the base HEAD"
         )
-    is_editing = repository.answer("diff", "--quiet", "--no-relative", "--no-textconv", "HEAD", "--") is None
-    if base or is_editing:
+    if base or _is_editing_the_only_branch(repository):
         return head
-    raise UsageError("no main branch is here to compare with; fetch it, or name a base")
+    raise UsageError(
+        "no main branch is here to compare with; fetch it, or name a base (HEAD, for uncommitted work alone)"
+    )
+
+
+def _is_editing_the_only_branch(repository: Repository) -> bool:
+    """Beside other branches or a remote, one edited file would hide all of this branch's commits."""
+    branches = repository.text("for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes").split()
+    if len(branches) > 1 or repository.text("remote"):
+        return False
+    return repository.answer("diff", "--quiet", "--no-relative", "--no-textconv", "HEAD", "--") is None
 
 
 def _pull_request_target() -> str | None:

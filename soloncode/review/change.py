@@ -81,6 +81,8 @@ def from_git(
     if any(_may_be_text(file, repository) for file in change.files):
         pairs = zip(change.pieces, parse(patch("--text")), strict=False)
         change = change._replace(pieces=[_as_text(piece, again, repository) for piece, again in pairs])
+    if unread := _renamed_into_sight(change, repository):
+        change = _with_whole_files(change, unread, parse(patch("--no-renames", "--text")))
     pieces: list[FileDiff | str] = []
     for piece in without_binaries(change).pieces:
         if descend and isinstance(piece, FileDiff) and not piece.skip_reason and _is_submodule(piece):
@@ -121,8 +123,41 @@ def _as_text(piece: FileDiff | str, again: FileDiff | str, repository: Repositor
         return piece
     if isinstance(again, str) or again.path != piece.path:
         raise UsageError("the files changed while git was comparing them; try again")
-    content = "\n".join(line[1:] for hunk in again.hunks for line in hunk.lines)
-    return piece if skipping.looks_binary(piece.path, content) else again
+    content = _content(again)
+    if not skipping.is_mostly_unreadable(content):
+        return again
+    if skipping.looks_binary(os.path.join(repository.root, piece.path), content):
+        return piece
+    # Each NUL would take six bytes of a request. Without them, the ASCII in UTF-16 is plain to read.
+    hunks = [hunk._replace(lines=[line.replace("\0", "") for line in hunk.lines]) for hunk in again.hunks]
+    return again._replace(hunks=hunks)
+
+
+def _content(file: FileDiff) -> str:
+    return "\n".join(line[1:] for hunk in file.hunks for line in hunk.lines)
+
+
+def _renamed_into_sight(change: Change, repository: Repository) -> set[str]:
+    """The new paths of files that were left out under their old ones, so that no review has read them."""
+    renamed = [file for file in change.files if file.old_path != file.path and not file.is_binary]
+    unmoved = [file._replace(path=file.old_path, hunks=[]) for file in renamed]
+    left_out = skipping.reasons(unmoved, repository, change.base)
+    return {file.path for file in renamed if file.old_path in left_out}
+
+
+def _with_whole_files(change: Change, paths: set[str], without_renames: list[FileDiff | str]) -> Change:
+    whole = {
+        file.path: file
+        for file in Change(without_renames).all_files
+        if file.is_new and file.path in paths and not skipping.looks_binary(file.path, _content(file))
+    }
+
+    def shown(piece: FileDiff | str) -> FileDiff | str:
+        if isinstance(piece, str) or piece.old_path == piece.path or piece.path not in whole:
+            return piece
+        return piece._replace(hunks=whole[piece.path].hunks)
+
+    return change._replace(pieces=list(map(shown, change.pieces)))
 
 
 def _is_submodule(file: FileDiff) -> bool:

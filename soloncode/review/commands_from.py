@@ -12,6 +12,7 @@ from tempfile import mkdtemp
 from typing import NamedTuple
 
 from soloncode.errors import UsageError
+from soloncode.markup import mentions
 from soloncode.review.base import named_commit
 from soloncode.review.repository import Repository
 from soloncode.review.sources import repository_of
@@ -19,11 +20,12 @@ from soloncode.state.store import private, project_folder
 from soloncode.workspace.files import names_in, write_atomic
 from soloncode.workspace.project import Project
 from soloncode.workspace.secrets import Secrets
-from soloncode.workspace.steering import STEERING, steers
+from soloncode.workspace.steering import INSTRUCTIONS, RULES, STEERING, steers
 
 _OUR_FOLDER = ".soloncode"
 _TOOL_FOLDERS = {place.partition("/")[0] for place in STEERING if "/" in place}
-_SUBMODULE, _PROGRAM = "160000", "100755"
+_IMPORTING = (*INSTRUCTIONS, *RULES)
+_SUBMODULE, _PROGRAM, _PLAIN = "160000", "100755", "100644"
 _KEPT_SECONDS = 7 * 24 * 3600
 
 
@@ -44,7 +46,8 @@ def with_commands_from(
         _remove_unused(copies)
         draft = mkdtemp(dir=copies)
         try:
-            for entry, content in _files(repository, commit, "", (), notice):
+            files = dict(_files(repository, commit, "", (), notice))
+            for entry, content in (files | _imported(repository, commit, files)).items():
                 write_atomic(
                     os.path.join(draft, entry.path), content, 0o700 if entry.mode == _PROGRAM else 0o600
                 )
@@ -74,6 +77,29 @@ def _files(
             notice(f"--commands-from: {_is_elsewhere(entry)}, so it is left out")
 
 
+def _imported(repository: Repository, commit: str, files: dict[_Entry, bytes]) -> dict[_Entry, bytes]:
+    """The files that instructions and rules name with `@`, which need not be Markdown."""
+    known = {entry.path: content for entry, content in files.items()}
+    importers = [path for path in known if any(f"/{place}/" in f"/{path}/" for place in _IMPORTING)]
+    seen, found = set(importers), {}
+    while importers:
+        named = {
+            os.path.normpath(os.path.join(start, written))
+            for path in importers
+            for _, written in mentions(known[path].decode(errors="replace"))
+            for start in (os.path.dirname(path), "")
+        }
+        new = sorted(filter(_stays_inside, named - seen))
+        seen |= named
+        missing = [path for path in new if path not in known]
+        objects = repository.objects([f"{commit}:{path}" for path in missing])
+        for path, (kind, content) in zip(missing, objects, strict=True):
+            if kind == "blob":
+                known[path] = found[_Entry(_PLAIN, path)] = content
+        importers = [path for path in new if path in known]
+    return found
+
+
 def _listing(repository: Repository, commit: str, folder: str) -> Iterator[_Entry]:
     """Every file below a folder, which may be a symlink to one."""
     asked = os.fsencode(f"{commit}:{folder}\n")
@@ -87,9 +113,12 @@ def _listing(repository: Repository, commit: str, folder: str) -> Iterator[_Entr
 
 def _is_wanted(path: str) -> bool:
     """Any Markdown file may be instructions, or be named by some."""
-    names = path.split("/")
-    stays_inside = not {"", ".."}.intersection(names)
-    return stays_inside and (path.lower().endswith(".md") or not _TOOL_FOLDERS.isdisjoint(names))
+    is_a_tools = not _TOOL_FOLDERS.isdisjoint(path.split("/"))
+    return _stays_inside(path) and (path.lower().endswith(".md") or is_a_tools)
+
+
+def _stays_inside(path: str) -> bool:
+    return not {"", ".", ".."}.intersection(path.split("/"))
 
 
 def _is_elsewhere(entry: _Entry) -> str:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from soloncode.agent.claim import Claim, Judge, Objection
+from soloncode.agent.history import History, arguments
 from soloncode.errors import ProviderError
 from soloncode.result import Finding, Outcome
 from soloncode.review.findings import read_findings
@@ -25,6 +26,7 @@ class FindingsJudge:
     def __init__(self, subjects: list[Subject], locator: Locator) -> None:
         self.reading = Reading(subjects, [])
         self.next_judge: Judge | None = None  # the run's verdict, when this part is the whole review
+        self.history = History()  # the conversation's, once that has begun
         self._locator = locator
         self._repairs = _REPAIRS
         self._has_doubted_a_path = False
@@ -56,6 +58,19 @@ class FindingsJudge:
     def _findings_in(self, claim: Claim) -> list[Finding]:
         if claim.status is None:  # a defect that is told in prose would fail nothing
             raise ValueError("a review ends with a call of finish")
-        if claim.arguments.get("findings") is None:  # so an objection never costs the findings of a first try
-            return self.reading.findings
-        return read_findings(claim.arguments["findings"])
+        given = claim.arguments.get("findings")
+        if given is None:  # a call that was sent back must not cost its findings
+            given = _last_given(self.history)
+        return self.reading.findings if given is None else read_findings(given)
+
+
+def _last_given(history: History) -> object:
+    """The findings in this task's latest call of `finish` that gave a list, even if that call was refused."""
+    for message in reversed(history.messages(model="")):
+        if message["role"] == "user" and message["content"].startswith(history.task):
+            break
+        for call in reversed(message.get("tool_calls", [])):
+            given = (arguments(call) or {}).get("findings")
+            if call["function"]["name"] == "finish" and given is not None:
+                return given
+    return None

@@ -15,6 +15,7 @@ class Readings:
         self._locator, self._cache = locator, cache
         self.recalled: list[Reading] = []
         self.of_parts: dict[int, Reading] = {}  # by the part's index; the parts' threads add to it
+        self.cut_short: list[Reading] = []  # what parts had reported when an error ended them
 
     def recall(self, subjects: list[Subject]) -> list[Subject]:
         """Takes what the cache knows, and gives the subjects that are left to read."""
@@ -53,4 +54,5 @@ class Readings:
         return merged(self._locator.located(found) for reading in self._all() for found in reading.findings)
 
     def _all(self) -> list[Reading]:
-        return [*self.recalled, *(reading for _, reading in sorted(self.of_parts.copy().items()))]
+        finished = [reading for _, reading in sorted(self.of_parts.copy().items())]
+        return [*self.recalled, *finished, *self.cut_short]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
-from soloncode.agent.instructions import markdown_under, project_text
+from soloncode.agent.instructions import Instructions, markdown_under
 from soloncode.commands.keys import Unreadable
 from soloncode.errors import UsageError
 from soloncode.path_patterns import PathPatterns
@@ -80,12 +80,12 @@ class Rulebook:
         return [_Source(os.path.join(folder, name), os.path.join(here, name)) for name in names]
 
     def _read(self, source: _Source, folder: str) -> Rule:
-        header, text = _split(
-            project_text(source.path, None if source.is_users else self._policy), source.path
-        )
+        instructions = Instructions(self._project, self._policy)
+        header, text = _split(instructions.text_of(source.path, source.is_users), source.path)
+        text = "\n\n".join([text.strip(), *instructions.imports(text, source.path, source.is_users)])
         patterns = header.get("paths") or header.get("globs")
         severity = _severity(header.get("severity") or header.get("severity_default"), source)
-        return Rule(source.name, text.strip(), folder, PathPatterns(patterns) if patterns else None, severity)
+        return Rule(source.name, text, folder, PathPatterns(patterns) if patterns else None, severity)
 
 
 def _folders_above(path: str) -> list[str]:

@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 
 from soloncode.review.diff import FileDiff
 from soloncode.review.repository import Repository
+from soloncode.workspace.secret_names import is_credential_file
 
 BINARY = "binary"
 _LOCK_FILE = re.compile(
@@ -17,8 +18,13 @@ _GENERATED_NAME = re.compile(
 )
 _GENERATED_MARK = re.compile(rb"(?im)^[/#*;<!\- \t]+(@generated\b|.{0,200}generated.{0,200}do not edit)")
 _MARK_LINES = 5
-_KEY_FILE = re.compile(r"\.env(\.(?!example$|sample$|template$|dist$|defaults$).+)?|id_\w+|.+\.(pem|key|p12)")
-_SCRIPTS = (".js", ".mjs", ".cjs", ".jsx", ".tsx", ".py", ".rb", ".php", ".pl", ".sh", ".html", ".c", ".cpp")
+_KEY_FILE = re.compile(r"id_\w+|gha-creds-.+\.json|.+\.(p12|pfx|tfstate(\.backup)?)")
+_SOURCE_FILE = re.compile(
+    r"(?i)(.*\.)?(makefile|dockerfile|jenkinsfile|rakefile|gemfile)|.+\.([cm]?[jt]sx?|vue|svelte|html?|css|py|rb"
+    r"|php|pl|pm|lua|r|sh|bash|zsh|ps[dm]?1|bat|cmd|vbs?|[ch](pp|xx)?|cc|cs|mm|go|rs|java|kts?|scala|groovy"
+    r"|gradle|swift|dart|exs?|hs|sql|tf|mk|cmake)"
+)
+_VIDEO_START = "G@"  # of an MPEG stream, which shares `.ts` with TypeScript
 _SAMPLE = 8000  # as much as git looks at
 _ATTRIBUTES = ("linguist-generated", "gitlab-generated", "diff", "filter")
 _YES, _NO = ("set", "true"), ("unset", "false")
@@ -43,22 +49,40 @@ def reasons(files: list[FileDiff], repository: Repository | None, base: str | No
 
 def may_hold_a_key(path: str) -> bool:
     """For a file that git does not track, and that nobody has chosen to share."""
-    return bool(_KEY_FILE.fullmatch(os.path.basename(path).lower()))
+    name = os.path.basename(path).lower()
+    return is_credential_file(name) or bool(_KEY_FILE.fullmatch(name))
 
 
 def looks_binary(path: str, content: str) -> bool:
-    """Git takes one NUL for proof, but a script with a NUL in a comment still runs."""
+    """Git takes one NUL for proof, but code with a comment full of NULs still runs, and so does UTF-16."""
+    return is_mostly_unreadable(content) and not _is_source(path, content)
+
+
+def is_mostly_unreadable(content: str) -> bool:
     sample = content[:_SAMPLE]
     unreadable = len(re.findall(r"[\x00-\x08\x0e-\x1a\x1c-\x1f\ufffd]", sample))
-    return "\0" in sample and unreadable > len(sample) / 10 and not path.endswith(_SCRIPTS)
+    return "\0" in sample and unreadable > len(sample) / 10
+
+
+def _is_source(path: str, content: str) -> bool:
+    name = os.path.basename(path)
+    if "." not in name and _start_on_disk(path, 2) == b"#!":
+        return True
+    is_video = name.endswith((".ts", ".mts")) and content.startswith(_VIDEO_START)
+    return bool(_SOURCE_FILE.fullmatch(name)) and not is_video
 
 
 def is_text_on_disk(path: str) -> bool | None:
     """None if there is no such file to look at."""
+    start = _start_on_disk(path, _SAMPLE)
+    return None if start is None else not looks_binary(path, start.decode(errors="replace"))
+
+
+def _start_on_disk(path: str, size: int) -> bytes | None:
     if os.path.islink(path) or not os.path.isfile(path) or not os.access(path, os.R_OK):
         return None
     with open(path, "rb") as file:
-        return not looks_binary(path, file.read(_SAMPLE).decode(errors="replace"))
+        return file.read(size)
 
 
 def _reason(path: str, file: FileDiff, attributes: dict[str, str], is_marked: bool) -> str | None:

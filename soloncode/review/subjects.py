@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from itertools import islice
 from typing import NamedTuple
 
 from soloncode.errors import ToolError
@@ -14,6 +13,7 @@ from soloncode.review.rules import Rule
 from soloncode.workspace.policy import Policy
 
 STDIN = "stdin"  # stands for a path, for the input that is no diff
+_MOST_BYTES = 16 << 20  # of a file in which a finding's line is looked up
 
 
 class Subject(NamedTuple):
@@ -26,6 +26,12 @@ class Subject(NamedTuple):
         """A line of the new file, if a hunk shows it."""
         near = (hunk for hunk in self.file.hunks if 0 <= number - hunk.new_start < len(hunk.lines))
         return next((line for hunk in near for line in hunk.numbered() if line.new == number), None)
+
+    def resembles(self, on_disk: list[str]) -> bool:
+        """Whether these are the lines of the new file. Of an encrypted one, the disk has the clear text."""
+        lines = [line for hunk in self.file.hunks for line in hunk.numbered() if line.text[1:].strip()]
+        new = [(line.new, line.text[1:].strip()) for line in lines if line.new]
+        return not new or any(n <= len(on_disk) and on_disk[n - 1].strip() == text for n, text in new)
 
     def masked(self, mask: Callable[[str], str]) -> "Subject":
         """A key of many lines could not be told once it is numbered, or cut in two."""
@@ -108,6 +114,7 @@ class Locator:
         if path not in self._by_path or not self._is_in_project(path) or os.path.islink(whole_path):
             return None
         with suppress(OSError, ToolError), open(self._policy.check_read(whole_path), "rb") as file:
-            for line in islice(file, number - 1, number):
-                return line.decode(errors="replace")
+            lines = file.read(_MOST_BYTES).decode(errors="replace").split("\n")
+            if number <= len(lines) and self._by_path[path][-1].resembles(lines):
+                return lines[number - 1]
         return None

@@ -54,18 +54,26 @@ class _Review:
             self._events.notice(f"{counted(known, 'file')} did not change since an earlier review")
         parts = self._requests.parts(unread)
         try:
-            own_outcome = self._have_read(parts)
+            return self._outcome(self._read_and_report(parts))
         except Outage as outage:
-            failing = blocking(self._readings.findings(), self._settings.fail_on)
-            if failing:  # a hook may let a mere outage pass
+            # A hook may let a mere outage pass.
+            if failing := blocking(self._readings.findings(), self._settings.fail_on):
                 raise ProviderError(f"{outage}\nBefore that, {self._why_failed(failing)}") from None
+            if self._readings.has_failed():
+                remarks = self._readings.remarks()
+                raise ProviderError(
+                    f"{outage}\nBefore that, the model failed the review: {remarks}"
+                ) from None
             raise
+
+    def _read_and_report(self, parts: list[Part]) -> Outcome | None:
+        try:
+            return self._have_read(parts)
         finally:
             if self._settings.cache or self._readings.unfinished(parts):  # the latter for `/resume`
                 self._readings.keep(parts, self._events.mask)
             change = self._plan.change
             self._events.emit(Reviewed(self._readings.findings(), change.skipped, change.base, change.head))
-        return self._outcome(own_outcome)
 
     def _have_read(self, parts: list[Part]) -> Outcome | None:
         """The main conversation's outcome, if the change is small enough to be read there."""
@@ -93,6 +101,7 @@ class _Review:
         judge = FindingsJudge(part.subjects, self._locator)
 
         def judge_of(conversation: Conversation) -> Judge:
+            judge.history = conversation.history
             if title is None:
                 judge.next_judge = Verdict(conversation, self._run.context, self._run.evidence)
             return judge
@@ -106,7 +115,11 @@ class _Review:
         )
         if self._run.client.model.route == "local":  # given tools, it looks for made-up files and gives up
             brief = brief._replace(disallowed_tools=("*",))
-        outcome = self._run.work(brief)
+        try:
+            outcome = self._run.work(brief)
+        except BaseException:
+            self._readings.cut_short.append(judge.reading)
+            raise
         self._readings.of_parts[index] = judge.reading
         return outcome
 
