@@ -54,12 +54,13 @@ def test_the_second_opinion_sees_none_of_the_agents_words(solon, model, project)
     model.script(step, finish("SMOOTH"), FAILED)
     assert solon.json("THE TASK")["exit_code"] == 1
     sent = json.dumps(model.requests[-1])
-    assert "THE TASK" in sent and "the state is bad" in sent and "SMOOTH" not in sent and '"bash"' not in sent
+    assert "THE TASK" in sent and "the state is bad" in sent and "SMOOTH" not in sent
+    assert "tools" not in model.requests[-1]
 
 
 @pytest.mark.parametrize("reply", [say("Looks fine."), empty(), error(400)], ids=["prose", "empty", "error"])
 def test_no_usable_second_opinion_is_exit_1_with_the_reason(solon, model, project, reply):
-    model.script(bash("sh check.sh"), finish(), reply)
+    model.script(bash("sh check.sh"), finish(), reply, reply)
     result = solon.json("hi")
     assert result["exit_code"] == 1 and "`sh check.sh` failed" in result["error"]
 

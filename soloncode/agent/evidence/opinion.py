@@ -63,11 +63,12 @@ def second_opinion(
         block("record", clip("\n".join(record), share)),
         f"The record raises these doubts.\n{block('doubts', clip(told, share))}",
         f"{FAILED_MEANS}{fail_rule(settings)}\n{_WHEN_DOUBTS_MATTER} {_REPLY_FORM}",
+        by_tool=False,
     )
 
 
-def _ask(conversation: Conversation, *parts: str) -> str | None:
-    message = conversation.aside("\n".join(parts), _REPLY).message
+def _ask(conversation: Conversation, *parts: str, by_tool: bool = True) -> str | None:
+    message = conversation.aside("\n".join(parts), _REPLY, by_tool=by_tool).message
     calls = message.get("tool_calls")
     try:
         return status_in(arguments(calls[0]) if calls else parse_json(message.get("content") or ""))
