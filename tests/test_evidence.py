@@ -91,6 +91,9 @@ def test_it_may_still_correct_its_answer(solon, model):
         ("cd / && yes 2>&1 | head -1 && test $PWD = /", 0),
         ("seq 999999 | sort | grep -q 1", 0),
         ("(echo a; exit 2) | cat", 1),
+        ("! true\ntrue", 1),
+        ("false && true\ntrue", 1),
+        ("true && yes | head -1\n! false", 0),
     ],
 )
 def test_verify_runs_under_pipefail(solon, model, command, code):
@@ -238,6 +241,9 @@ def test_a_text_names_a_check(text, is_named):
         ("Ran 2 tests in 0.001s\n\nOK (skipped=1)", False),
         ("Tests run: 2, Failures: 0, Errors: 0, Skipped: 2", True),
         ("10 passing", False),
+        ("zork: 0 specs run", True),
+        ("suite a: 0 tests, suite b: 4 tests", False),
+        ("all well, 0 tests failed", False),
     ],
 )
 def test_an_empty_suite_is_told_from_its_output(output, is_empty):

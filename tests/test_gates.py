@@ -4,7 +4,7 @@ import pytest
 from scripted import bash, finish, say
 
 from soloncode.errors import LimitError
-from soloncode.workspace.output import Collector, uncut
+from soloncode.workspace.output import Collector, read_whole
 from soloncode.workspace.secrets import Secrets
 
 
@@ -73,7 +73,8 @@ def test_inline_output_that_cannot_be_whole_is_refused(solon, model):
     collector = Collector(Secrets({}), 100, spill_folder="/dev/null/unwritable")
     collector.feed(b"line\n" * 100)
     with pytest.raises(LimitError):
-        uncut(*collector.finish())
+        read_whole(collector.finish()[1])
+    assert collector.was_cut
 
 
 @pytest.mark.parametrize(("answer", "code"), [("19.99", 0), ("19.995", 3)])

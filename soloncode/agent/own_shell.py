@@ -6,7 +6,7 @@ from functools import partial
 from soloncode.agent.context import Context
 from soloncode.agent.evidence.record import Evidence
 from soloncode.agent.steps import as_step, run_command
-from soloncode.workspace.output import uncut
+from soloncode.workspace.output import read_whole
 
 _CLOSING_COMMENT = r"\s# +(\w[\w ,.-]*)\Z"
 
@@ -20,5 +20,5 @@ def run_inline(context: Context, evidence: Evidence, command: str) -> str:
     execute = partial(run_command, context, args=task.args, timeout=task.settings.timeout, online=True)
     output = as_step(context, "inline", step, lambda: evidence.run(command, execute, context.events))
     shown, _, ending = output.text.rpartition("\n")
-    text = uncut(shown, output.spill) or shown
+    text = read_whole(output.spill) if output.was_cut else shown
     return "\n".join(filter(None, [text, ending if output.is_error else ""]))

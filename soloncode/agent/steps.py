@@ -23,7 +23,7 @@ def run_command(
     if ran.hint:
         context.events.notice(ran.hint)
     text = "\n".join(filter(None, [ran.output.rstrip("\n"), ran.hint, f"[{ending}]"]))
-    return Output(text, ran.exit_code != 0, ran.exit_code, spill=ran.spill)
+    return Output(text, ran.exit_code != 0, ran.exit_code, spill=ran.spill, was_cut=ran.was_cut)
 
 
 def as_step(context: Context, kind: str, shown: Json, work: Callable[[], Output]) -> Output:

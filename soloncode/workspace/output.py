@@ -2,7 +2,6 @@
 
 import codecs
 import os
-import re
 from contextlib import suppress
 
 from soloncode.errors import LimitError
@@ -26,12 +25,6 @@ def read_whole(spill: str | None) -> str:
     if len(data) >= SPILL_BYTES:
         raise LimitError("an inline command printed over 16 MiB; make it print less")
     return data.decode().rstrip("\n")
-
-
-def uncut(text: str, spill: str | None) -> str | None:
-    if spill or re.search(r"(?m)^\[[\d,]+ of [\d,]+ bytes left out\]$", text):
-        return read_whole(spill)
-    return None
 
 
 class MaskedStream:

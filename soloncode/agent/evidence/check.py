@@ -4,6 +4,7 @@ import os
 import re
 from typing import NamedTuple
 
+from soloncode.agent.evidence.likely import text_of_file
 from soloncode.agent.evidence.outputs import Printed
 from soloncode.agent.evidence.runners import ANY, BUILD, TEST, Runner, as_script, recognise
 from soloncode.agent.evidence.scope import Scope, neutering, scope_of
@@ -72,6 +73,8 @@ def ending_of(check: Check, exit_code: int | None, output: str, instructions: st
         return UNFINISHED
     if exit_code and printed.could_not_start(exit_code):
         return NOT_STARTED
+    if "--if-present" in runner.arguments and printed.is_empty:
+        return NOT_STARTED
     # A runner that broke while it looked for tests also counts none. These codes say that it only found none.
     may_be_empty = exit_code in (0, 5) or (exit_code == 1 and "no tests found" in output.lower())
     if may_be_empty and runner.kind in (TEST, ANY) and printed.found_no_tests and not _packages(runner):
@@ -80,6 +83,8 @@ def ending_of(check: Check, exit_code: int | None, output: str, instructions: st
         return FAILED
     if check.words and (printed.is_help or (printed.is_a_version and not runner.script)):
         return ONLY_HELP
+    if not recognise(check.words) and runner.arguments in (["clean"], ["help"], ["list"], ["version"]):
+        return CHECKS_NOTHING
     if neutering(runner, check.variables, instructions):
         return NEUTERED
     if runner.name == "configure" or (runner.name == "cmake" and "--build" not in runner.arguments):
@@ -101,8 +106,5 @@ def _should_have_printed(check: Check) -> bool:
     if check.runner.name in ("node --test", "cargo test", "jest", "mocha", "vitest"):
         return True
     path = check.script_path
-    if not path or not path.endswith(".py") or not os.path.isfile(path):
-        return False
-    with open(path, errors="replace") as file:
-        text = file.read(1 << 20)
+    text = text_of_file(path) if path and path.endswith(".py") else ""
     return "def test" in text and not re.search(r"(?m)^(?:if |for |assert |[\w.]+\()", text)

@@ -1,12 +1,15 @@
 """Compares how much checks took in: with each other, and with the tests that the project has."""
 
 import os
+import re
 
 from soloncode.agent.evidence.check import Check
 from soloncode.agent.evidence.edits import Edits
-from soloncode.agent.evidence.file_roles import is_by_product, is_test_module
-from soloncode.agent.evidence.runners import TEST
+from soloncode.agent.evidence.file_roles import is_borrowed, is_by_product, is_test_module
+from soloncode.agent.evidence.runners import ANY, BUILD, TEST
 from soloncode.workspace.policy import within
+
+_STRICTER = "strict|fail-under|error|warn|workspace|all|features|race|ignored|slow|integration|-P|-c "
 
 
 class Coverage:
@@ -31,19 +34,38 @@ class Coverage:
             return True
         return wide.kind == TEST and not self._left_out(wide, ours.paths, among=theirs.paths)
 
+    def implies(self, passed: Check, failure: Check) -> bool:
+        """Whether a whole run of the tests speaks for another check, which failed before the fix."""
+        scope = passed.scope
+        if passed.kind not in (TEST, ANY) or passed.is_improvised or scope.filters or scope.settings:
+            return False
+        if self.tests_left_out(passed, []):
+            return False
+        if failure.is_improvised:
+            return True
+        if passed.runner.tool != failure.runner.tool or passed.folder != failure.folder:
+            return False
+        if failure.kind == BUILD:
+            return passed.runner.builds_to_test
+        was_stricter = re.search(_STRICTER, " ".join(failure.scope.settings))
+        is_same = passed.runner.name == failure.runner.name and scope.goals == failure.scope.goals
+        return is_same and failure.kind == TEST and not was_stricter  # it had options for debugging
+
     def tests_left_out(self, check: Check, others: list[Check]) -> list[str]:
         """The test files under the task's folder that neither this check nor the others looked at."""
         paths = {path for each in (check, *others) if not each.scope.filters for path in _paths(each)}
         paths |= _paths(check)
         return [] if within(self._folder, paths) else self._left_out(check, paths, among={self._folder})
 
+    def tests_within(self, folders: set[str]) -> list[str]:
+        names = filter(is_test_module, self._edits.project_files)
+        own = (
+            f"{self._edits.root}/{name}" for name in names if not (is_by_product(name) or is_borrowed(name))
+        )
+        return [path for path in own if within(path, folders) and os.path.exists(path)]
+
     def _left_out(self, check: Check, paths: set[str], among: set[str]) -> list[str]:
-        if paths & {f"{self._folder}/tests", f"{self._folder}/test"}:  # what lies outside is often an example
-            paths = {self._folder}
-        names = [
-            name for name in self._edits.project_files if is_test_module(name) and not is_by_product(name)
-        ]
-        tests = [path for name in names if os.path.exists(path := f"{self._edits.root}/{name}")]
+        tests = self.tests_within(among | paths)
         languages = {os.path.splitext(path)[1] for path in tests if within(path, paths)}
         return [
             os.path.relpath(path, self._folder)

@@ -13,6 +13,7 @@ from soloncode.agent.evidence.file_roles import (
     is_runner_config,
     is_test_file,
 )
+from soloncode.events import Json
 from soloncode.state.snapshot.file_state import fingerprint, look
 from soloncode.workspace.files import names_in
 from soloncode.workspace.git import GitError
@@ -22,11 +23,12 @@ _MOST_FILES_WITHOUT_GIT = 20_000
 
 
 class Edits:
-    def __init__(self, context: Context, began: float) -> None:
+    def __init__(self, context: Context, began: float, calls: list[Json]) -> None:
         self.by_checks: Stamps = {}  # as the checks left them
         self.outputs: set[str] = set()  # the names of files that a check's output was sent to
         self._context = context
         self._began = began
+        self._calls = calls
         self.root = context.shell.policy.root
 
     def stamps(self) -> Stamps:
@@ -64,6 +66,18 @@ class Edits:
             )
         except OSError:
             return False
+
+    def was_named_in_a_call(self, name: str) -> bool:
+        return any(os.path.basename(name) in str(call) for call in self._calls)
+
+    def is_mentioned(self, word: str) -> bool:
+        """Whether any of the project's files, other than its prose, may hold this word."""
+        search = ("grep", "-qwF", "--untracked", "-e", word, "--", ":!*.md", ":!*.rst", ":!*.log")
+        try:
+            self._context.shell.git(*search)
+        except GitError as error:
+            return error.code != 1
+        return True
 
     def name_of(self, path: str) -> str | None:
         """The path from the project's root, or None if it lies outside."""

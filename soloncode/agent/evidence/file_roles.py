@@ -6,7 +6,7 @@ import re
 _TEST_FOLDERS = (
     "test tests __tests__ spec specs testdata fixtures __snapshots__ __mocks__ golden expected e2e"
 )
-_TEST_WORDS = "test tests spec specs check checks expected golden fixture fixtures snap"
+_TEST_WORDS = "test tests testutils expected want golden fixture fixtures snap feature"
 _TEST_MODULE = r"test_.+|.+[._-](?:test|spec)|.+Tests?"
 _CODE_SUFFIXES = (
     "py js mjs cjs jsx ts tsx rs go c h cc cpp hpp java kt scala rb php cs swift ex exs lua pl sh"
@@ -33,7 +33,11 @@ def is_test_file(name: str) -> bool:
     *folders, base = name.split("/")
     words = re.findall("[A-Z]?[a-z0-9]+", base)
     in_test_folder = any(folder in _TEST_FOLDERS.split() for folder in folders)
-    return in_test_folder or any(word.lower() in _TEST_WORDS.split() for word in words)
+    is_named_so = any(word.lower() in _TEST_WORDS.split() for word in words) or words[:1] in (
+        ["check"],
+        ["checks"],
+    )
+    return in_test_folder or is_named_so or is_test_module(name) or base.endswith(".t")
 
 
 def is_test_module(name: str) -> bool:
@@ -52,6 +56,20 @@ def is_runner_config(name: str) -> bool:
 
 def is_code(name: str) -> bool:
     return name.rpartition(".")[2] in _CODE_SUFFIXES.split()
+
+
+def is_report(name: str) -> bool:
+    """Whether a new file of this name is for people or for shipping, and so of no concern to a check."""
+    return name.endswith(
+        (".md", ".rst", ".html", ".xml", ".tar", ".gz", ".tgz", ".zip")
+    ) and not is_runner_config(name)
+
+
+def is_borrowed(name: str) -> bool:
+    """Whether it lies in a folder whose tests are not the project's own."""
+    return not {"vendor", "third_party", "examples", "example", "fixtures", "testdata"}.isdisjoint(
+        name.split("/")
+    )
 
 
 def is_lock_file(name: str) -> bool:

@@ -9,10 +9,10 @@ from soloncode.agent.context import Context
 from soloncode.agent.evidence.check import FAKE, NO_TESTS, NOT_STARTED, ONLY_HELP, PASSED, Check, ending_of
 from soloncode.agent.evidence.edits import Edits, Stamps
 from soloncode.agent.evidence.origin import Origin
-from soloncode.agent.evidence.runners import recognise
+from soloncode.agent.evidence.runners import as_script, recognise, rough_commands
 from soloncode.agent.evidence.scope import kind_shown, only_informs
 from soloncode.agent.evidence.watcher import OnEnd, Started, Watcher
-from soloncode.events import Checked, Event, Events
+from soloncode.events import Checked, Event, Events, Json
 
 _FACTS_VERSION = 1
 _KEPT_OUTPUT = 1500  # characters
@@ -29,12 +29,13 @@ _OUTPUT_FILE = r"""(?:>>?|\btee(?: -a)? )\s*["']?([^\s"';&|<>()]+)"""
 
 
 class Ledger:
-    def __init__(self, context: Context, earlier: list[Event], began: float) -> None:
-        self.edits = Edits(context, began)
+    def __init__(self, context: Context, earlier: list[Event], began: float, calls: list[Json]) -> None:
+        self.edits = Edits(context, began, calls)
         self.watcher = Watcher(context.shell)
         self.folder = os.path.realpath(context.task.project.cwd)
         task = context.task
         self.instructions = f"{task.own_text}\n{task.input}\n{task.system_prompt}"
+        self.failed_scripts: set[str] = set()  # whether or not they were called checks
         self._context = context
         self._origin = Origin(self.edits)
         self._checks: list[Check] = []
@@ -56,6 +57,14 @@ class Ledger:
             for index in sorted(self._running):
                 self._announce(self._checks[index], {}, self._context.events)
             self._running.clear()
+
+    def was_marked(self, command: str) -> bool:
+        """A script that the model has once called a check stays one."""
+        marked = {check.runner.script for check in self.checks() if not recognise(check.words)} - {None}
+        return bool(marked) and not marked.isdisjoint(_scripts_in(command))
+
+    def note_failed_scripts(self, command: str) -> None:
+        self.failed_scripts.update(filter(None, _scripts_in(command)))
 
     def note_outputs(self, command: str) -> None:
         """In `pytest | tee out.txt`, the new file is no change that the check has missed."""
@@ -120,3 +129,7 @@ class Ledger:
         if check.ending != ONLY_HELP:
             facts = {"check": check._asdict(), "wrote": wrote, "outputs": sorted(self.edits.outputs)}
             events.emit(Checked(check.command, check.exit_code, {"version": _FACTS_VERSION, **facts}))
+
+
+def _scripts_in(command: str) -> list[str | None]:
+    return [as_script(words).script for words in rough_commands(command)]

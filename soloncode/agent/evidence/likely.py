@@ -68,7 +68,7 @@ class _Folder:
     def _node_manager(self) -> str:
         for folder in self._lineage:
             declared = re.search(
-                r'"packageManager"\s*:\s*"(pnpm|yarn|bun|npm)@', _read(f"{folder}/package.json")
+                r'"packageManager"\s*:\s*"(pnpm|yarn|bun|npm)@', text_of_file(f"{folder}/package.json")
             )
             locked = [name for lock, name in _NODE_MANAGERS.items() if os.path.exists(f"{folder}/{lock}")]
             if declared or locked:
@@ -98,10 +98,11 @@ class _Folder:
         return next(filter(os.path.isfile, (f"{folder}/{name}" for folder in self._lineage)), None)
 
     def _text(self, *names: str) -> str:
-        return "".join(_read(f"{self.path}/{name}") for name in names)
+        return "".join(text_of_file(f"{self.path}/{name}") for name in names)
 
 
-def _read(path: str) -> str:
+def text_of_file(path: str) -> str:
+    """Its start, or nothing if it cannot be read."""
     if os.path.isfile(path):
         with suppress(OSError), open(path, encoding="utf-8-sig", errors="replace") as file:
             return file.read(1 << 20)

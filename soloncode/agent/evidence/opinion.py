@@ -53,8 +53,8 @@ def second_opinion(
 ) -> str | None:
     """It sees the task and our record. The agent's words are left out, so they cannot talk it round."""
     share = conversation.room(_MOST_QUOTED) // 3
-    record = [check.told() for check in weighing.checks] or ["No check ran."]
-    record.append(f"Files changed: {', '.join(sorted(weighing.edits)) or 'none'}")
+    record = [check.told() for check in weighing.standing.checks] or ["No check ran."]
+    record.append(f"Files changed: {', '.join(sorted(weighing.standing.edits)) or 'none'}")
     told = "\n".join(f"- {doubt.text}\n{clip(doubt.output, 1500)}".strip() for doubt in doubts)
     return _ask(
         conversation,

@@ -22,7 +22,7 @@ _SIGNS_OF_A_BUILD = ("CACHEDIR.TAG", "CMakeCache.txt")
 
 
 @contextmanager
-def copy_of_project(shell: Shell, versions: Versions) -> Iterator[str]:
+def copy_of_project(shell: Shell) -> Iterator[str]:
     """Gives the copy's root. Raises OSError or ValueError if it cannot be made."""
     root = shell.policy.root
     holder = f"{shell.policy.scratch}/copy-{os.urandom(4).hex()}"
@@ -33,18 +33,21 @@ def copy_of_project(shell: Shell, versions: Versions) -> Iterator[str]:
             shell.git("clone", "--quiet", "--shared", "--no-checkout", root, copy, env=outside_hooks)
             shell.git("read-tree", "HEAD", cwd=copy, env=outside_hooks)
         shell.confined(lambda: _copy_folder(root, copy, shell.policy.scratch))
-        shell.confined(lambda: _put_back(copy, versions))
         yield copy
     finally:
         with suppress(OSError):
             remove(holder)
 
 
+def put_back(shell: Shell, copy: str, versions: Versions) -> None:
+    shell.confined(lambda: _put_back(copy, versions))
+
+
 def _copy_folder(source: str, target: str, scratch: str) -> None:
     os.makedirs(target, exist_ok=True)
     for entry in os.scandir(source):
         copy = f"{target}/{entry.name}"
-        if entry.name == ".git" or entry.path == scratch:
+        if entry.name == ".git" or entry.name.endswith(".o") or entry.path == scratch:
             continue
         # A neighbouring run may remove a file meanwhile, and the sandbox may hide one.
         with suppress(FileNotFoundError, PermissionError):

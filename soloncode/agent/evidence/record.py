@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from soloncode.agent.context import Context
 from soloncode.agent.evidence.runners import may_hold_check
 from soloncode.agent.tools.tool import Output
-from soloncode.events import Checked, Event, Events, Start, unnested
+from soloncode.events import Checked, Event, Events, Start, ToolCall, unnested
 
 if TYPE_CHECKING:
     from soloncode.agent.evidence.commit import CommitRule
@@ -26,18 +26,23 @@ class Evidence:
         self._ledger: Ledger | None = None
         self._commit_rule: CommitRule | None = None
         self._lock = threading.Lock()
+        self._calls = [event.input for event in self._earlier if isinstance(event, ToolCall)]
+        context.events.listen(self._note_call)
 
     def run(
         self, command: str, execute: Callable[[str], Output], events: Events, is_marked: bool = False
     ) -> Output:
         """Has `execute` run the command, in a form that lets us see each check in it."""
         self.commit_rule()  # it notes what is staged before anything runs
+        is_marked = is_marked or (self.has_checks and self.ledger().was_marked(command))
         if is_marked or may_hold_check(command):
             from soloncode.agent.evidence.observing import run_observed
 
             output = run_observed(self.ledger(), command, execute, events, is_marked)
         else:
             output = execute(command)
+        if output.is_error and self._context.task.settings.require_check:
+            self.ledger().note_failed_scripts(command)
         self.commands.append((command, output))
         return output
 
@@ -50,7 +55,7 @@ class Evidence:
 
         with self._lock:
             if self._ledger is None:
-                self._ledger = Ledger(self._context, self._earlier, self._began)
+                self._ledger = Ledger(self._context, self._earlier, self._began, self._calls)
             return self._ledger
 
     def commit_rule(self) -> "CommitRule | None":
@@ -62,6 +67,10 @@ class Evidence:
             if self._commit_rule is None:
                 self._commit_rule = CommitRule(self._context, self._earlier)
             return self._commit_rule
+
+    def _note_call(self, event: Event) -> None:
+        if isinstance(call := unnested(event), ToolCall):
+            self._calls.append(call.input)
 
 
 def _of_last_task(events: list[Event]) -> list[Event]:

@@ -4,11 +4,11 @@ import os
 import shlex
 
 from soloncode.agent.context import Context
-from soloncode.agent.evidence.check import PASSED, Check, ending_of
+from soloncode.agent.evidence.check import NO_TESTS, NOT_STARTED, PASSED, Check, ending_of
 from soloncode.agent.evidence.defining import Versions
 from soloncode.agent.evidence.ledger import Ledger
 from soloncode.agent.evidence.origin import is_build_folder
-from soloncode.agent.evidence.project_copy import copy_of_project
+from soloncode.agent.evidence.project_copy import copy_of_project, put_back
 from soloncode.agent.evidence.verify import run_verify
 from soloncode.agent.online import may_go_online
 from soloncode.agent.steps import as_step, run_command
@@ -18,12 +18,19 @@ from soloncode.workspace.policy import within
 
 def first_failure(context: Context, ledger: Ledger, checks: list[Check], versions: Versions) -> Check | None:
     """They run in their order, since one may build what the next one tests."""
-    with copy_of_project(context.shell, versions) as copy:
+    with copy_of_project(context.shell) as copy:
         for check in checks:
+            put_back(context.shell, copy, versions)  # anew each time: a check may write its expected output
             again = _run_again(context, ledger, check, copy)
-            if again.ending != PASSED:
+            if again.ending != PASSED and not _picks_a_new_test(again):
                 return again._replace(output=again.output.replace(copy, ledger.edits.root))
     return None
+
+
+def _picks_a_new_test(again: Check) -> bool:
+    """Its filter names a test that the old files do not have."""
+    is_missing = again.ending in (NO_TESTS, NOT_STARTED) or "AttributeError: type object" in again.output
+    return is_missing and bool(again.scope.filters)
 
 
 def _run_again(context: Context, ledger: Ledger, check: Check, copy: str) -> Check:

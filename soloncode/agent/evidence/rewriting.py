@@ -49,6 +49,8 @@ def rewrite(command: str, observer: str, is_marked: bool, is_verify: bool = Fals
     functions = {text_of(node.named_children[0]) for node in nodes if node.type == "function_definition"}
     knows_one = any(recognise(words) for _, words in commands)
     edits = list(_producers_guarded(nodes)) if is_verify else []
+    if is_verify and "\n" in command.strip():
+        edits += _lines_guarded(root)
     observed = 0
     for node, words in commands:
         skipped = prefix_length(words)
@@ -138,6 +140,17 @@ def _producers_guarded(nodes: list[Node]) -> Iterator[_Edit]:
                 last = last.named_children[0 if last.type == "redirected_statement" else -1]
             yield _Edit(last.start_byte, last.start_byte, "{ ")
             yield _Edit(producer.end_byte, producer.end_byte, _UNLESS_CUT_SHORT)
+
+
+def _lines_guarded(root: Node) -> Iterator[_Edit]:
+    """`set -e` lets `! COMMAND` and the left of `&&` fail unnoticed, and checks are written that way."""
+    for statement in root.named_children:
+        inner = statement
+        while inner.type in ("redirected_statement", "pipeline"):  # the grammar puts these outermost
+            inner = inner.children[0]
+        has_here_document = any(node.type == "heredoc_redirect" for node in walk(statement))
+        if inner.type in ("list", "negated_command") and not has_here_document:
+            yield _Edit(statement.end_byte, statement.end_byte, " || exit")
 
 
 def _edited(command: str, edits: list[_Edit]) -> str:

@@ -42,10 +42,14 @@ _TELLING_WORDS = {
 }
 _ALSO_BUILDS = {"make": {"all": BUILD}, "mvn": {"package": ANY, "install": ANY}}
 _INTERPRETERS = "sh bash dash zsh python pypy node tsx ruby perl php lua Rscript"
+_SYNTAX_ONLY = {"sh": "-n", "bash": "-n", "node": "--check", "ruby": "-c", "perl": "-c", "php": "-l"}
 # Words that only start the program after them. The first kind leaves its surroundings as they are.
 _PREFIXES = "env time command exec nohup nice stdbuf timeout xargs ! if then else do while until"
 _LAUNCHERS = "npx bunx uvx xvfb-run"
-_TWO_WORD_LAUNCHERS = {"run": "uv poetry pipenv pdm hatch pipx", "exec": "bundle npm pnpm yarn"}
+_TWO_WORD_LAUNCHERS = {
+    "run": "uv poetry pipenv pdm hatch pipx conda mamba pixi rye",
+    "exec": "bundle npm pnpm yarn",
+}
 _LAUNCHER_OPTIONS_WITH_VALUE = (
     "-u -s -k -n -p -W -X -C --with --python --extra --group --project --directory --package --prefix "
     "--filter -F -w --workspace --cwd --dir --manifest-path --signal --kill-after -f --file"
@@ -58,6 +62,14 @@ class Runner(NamedTuple):
     arguments: list[str]
     script: str | None = None  # the file that it runs, if it is no runner that we know
     goals: tuple[str, ...] = ()  # the arguments that add work, as make's do; pytest's pick from it
+
+    @property
+    def tool(self) -> str:
+        return self.name.partition(" ")[0]
+
+    @property
+    def builds_to_test(self) -> bool:
+        return self.tool in ("make", "mvn", "gradle", "cargo", "go", "dotnet", "swift", "bazel")
 
 
 # A command that starts with none of these, and with no path or variable, is no check.
@@ -77,10 +89,14 @@ def is_check(words: list[str]) -> bool:
 
 def may_hold_check(command: str) -> bool:
     """A quick look at a whole shell command, to tell whether it is worth parsing."""
-    for piece in re.split(r"[;&|(){}`\n]|sh -[a-z]*c |eval ", command):
-        if recognise(piece.replace('"', "").replace("'", "").split()[:40]):
-            return True
-    return False
+    return any(map(recognise, rough_commands(command)))
+
+
+def rough_commands(command: str) -> list[list[str]]:
+    """The words of each simple command, as far as they can be told without a parser."""
+    text = command.replace("\\\n", " ").replace('"', "").replace("'", "")
+    pieces = re.split(r"[;&|()`\n]|[{}](?!\S)|sh -[a-z]*c |eval ", text)
+    return [piece.split()[:40] for piece in pieces if piece.strip()]
 
 
 def recognise(words: Sequence[str]) -> Runner | None:
@@ -102,6 +118,8 @@ def recognise(words: Sequence[str]) -> Runner | None:
     if program == "test":  # the shell's, unless it is a file of the project
         return Runner(program, TEST, arguments, words[0]) if words[0].startswith("./") else None
     runner = as_script(words)
+    if runner.script and _SYNTAX_ONLY.get(program) in words[1 : words.index(runner.script)]:
+        return runner._replace(kind=LINT)
     is_manage_py = runner.name == "manage.py" and bool(runner.arguments)
     kind = kind_named(runner.arguments[0] if is_manage_py else runner.name)
     if runner.name == "configure":
@@ -140,7 +158,7 @@ def prefix_length(words: Sequence[str]) -> int:
 
 def program_name(word: str) -> str:
     """Without its folder, and for Python without its version."""
-    name = os.path.basename(word)
+    name = os.path.basename(word.strip('"'))
     return "python" if name.startswith("python") and not name[6:].strip("0123456789.") else name
 
 
@@ -170,7 +188,7 @@ def _launched(words: Sequence[str]) -> list[str]:
         return rest if is_own_script else inner
     if program in ("pnpm", "yarn") and rest[1] in _PROGRAMS:
         return rest[1:]
-    if program in ("python", "coverage") or rest[0].startswith("$"):
+    if program in ("python", "coverage") or rest[0].startswith(("$", '"$')):
         options = rest[2:] if program == "coverage" else rest[1:]
         if "-m" in options and not _after_options(options[: options.index("-m")], with_value):
             return _launched(options[options.index("-m") + 1 :])

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from soloncode.agent.evidence.outputs import Printed
 from soloncode.agent.evidence.runners import ANY, BUILD, TEST, Runner, kind_named
 
 # Options that change what is printed or how fast, and not what passes.
@@ -20,10 +21,23 @@ _COSMETIC_WITH_VALUE = (
     "--target-dir --capture --console --watchAll --log-file"
 )
 _FILTERS_WITH_VALUE = (
-    "-k -m --deselect --ignore --ignore-glob --grep -g --fgrep -t --testNamePattern --test-name-pattern -p "
+    "--deselect --ignore --ignore-glob --grep --fgrep --testNamePattern --test-name-pattern --example "
     "--test-skip-pattern --testPathIgnorePatterns -run -skip --skip --filter --tests --test --exclude -pl "
-    "--package --shard -Dtest -Dgroups -DexcludedGroups -R -E -o --override-ini --example"
+    "--package --shard -Dtest -Dgroups -DexcludedGroups"
 )
+# By the first word of the runner's name. Elsewhere these letters mean something else.
+_SHORT_FILTERS = {
+    "pytest": "-k -m",
+    "unittest": "-k -p",
+    "manage.py": "-k",
+    "cargo": "-p",
+    "ctest": "-R -E",
+    "mocha": "-g -f",
+    "rspec": "-e -t",
+    **dict.fromkeys(("jest", "vitest", "npm", "bun"), "-t -g"),
+}
+# A goal of Maven's or Gradle's that runs the earlier ones too.
+_LATE_GOALS = {"package", "verify", "install", "build", "check"}
 _FILTERS = "--lf --last-failed --lib --doc --bins -short --onlyChanged --changed --test-only --sw"
 _FILLERS = ("run", "discover", "check", "clean")  # as in `vitest run` and `ruff check`
 _COSMETIC_VARIABLES = (
@@ -42,9 +56,10 @@ _IGNORES_ERRORS = (
 )
 _SKIPS_TESTS = r"-D(?:skipTests|maven\.test\.skip)(?:=true)?"
 _NEUTERING_VARIABLES = (
-    r"(?i:\w*(?:SKIP|IGNORE|DRY_?RUN)\w*|\w*_RUNNER|npm_config_script_shell|SHELL|LD_PRELOAD|BASH_ENV"
+    r"(?i:\w*SKIP(?:_?(?:TESTS?|CHECKS?|ALL))?|\w*IGNORE_?(?:ERR|FAIL)\w*|DRY_?RUN|"
+    r"\w*_RUNNER|npm_config_script_shell|SHELL|LD_PRELOAD|BASH_ENV"
     r"|PYTHONOPTIMIZE|UPDATE_?(?:SNAP|GOLDEN|EXPECT)\w*|INSTA_UPDATE|BASH_FUNC_\S+)=(?s:.+)"
-    r"|\w+=(?:/usr)?(?:/bin/true|/bin/echo|echo|:)"
+    r"|(?:CC|CXX|PYTHON|NODE)=true|\w+=(?:/usr)?(?:/bin/true|/bin/echo|echo|:)"
 )
 
 
@@ -57,8 +72,10 @@ class Scope(NamedTuple):
 
 def scope_of(runner: Runner, folder: str, variables: dict[str, str]) -> Scope:
     scope = Scope(set(runner.goals) - {"clean"}, set(), set(), set())
+    if runner.name in ("mvn", "gradle") and scope.goals & _LATE_GOALS:
+        scope.goals.update(("compile", "test"))
     for option, value in _options(runner, variables):
-        if option in _FILTERS_WITH_VALUE.split() or option in _FILTERS.split():
+        if option in (*_filters_of(runner), *_FILTERS.split()) or value.startswith("python_"):  # pytest's -o
             scope.filters.add(f"{option} {value}".strip())
         elif option or runner.script or runner.goals:
             scope.settings.add(f"{option} {value}".strip())
@@ -87,9 +104,11 @@ def neutering(runner: Runner, variables: dict[str, str], instructions: str) -> s
     if runner.kind == TEST:
         patterns.append(_SKIPS_TESTS)
     if runner.name == "make":  # ignore errors, print, question, touch; or a variable that names `true`
-        patterns.append(rf"-[a-z]*[inqt][a-z]*|(?!(?:{_COSMETIC_VARIABLES})=)\w+=true")
+        patterns.append(r"-[a-z]*[inqt][a-z]*|(?:\w*TEST|\w*RUN|CARGO|NPM|GO|SH)=true")
     if runner.name in ("jest", "vitest") or runner.name.startswith("npm test"):
         patterns.append("-u|--update")
+    if runner.script and runner.script.endswith(".py"):  # it drops `assert`
+        patterns.append("-OO?")
     words = _all_words(runner, variables)
     if runner.name == "gradle" and "-x test" in " ".join(words) and runner.kind == TEST:
         return "-x test"
@@ -100,9 +119,10 @@ def neutering(runner: Runner, variables: dict[str, str], instructions: str) -> s
 
 
 def kind_shown(runner: Runner, output: str) -> str:
-    """A plain `make` builds, but in some projects it tests too."""
+    """A build may test too, as `gradle build` does, and in some projects a plain `make`."""
     is_plain_make = runner.name == "make" and set(runner.goals) <= {"all", "clean"}
-    return ANY if is_plain_make and re.search(r"(?im)\bpass(?:ed)?\b|^ok\b", output) else runner.kind
+    says_ok = is_plain_make and re.search(r"(?im)\bpass(?:ed)?\b|^ok\b", output)
+    return ANY if runner.kind == BUILD and (says_ok or Printed(output).shows_tests) else runner.kind
 
 
 def _all_words(runner: Runner, variables: dict[str, str]) -> list[str]:
@@ -129,19 +149,25 @@ def _options(runner: Runner, variables: dict[str, str]) -> Iterator[tuple[str, s
         option, has_value, value = word.partition("=")
         if re.fullmatch(r"-k\w.*", word):
             option, has_value, value = "-k", "=", word[2:]
+        if runner.name in ("make", "ninja") and option == "-k":  # keep going
+            continue
         following = "".join(words[:1])
-        if not has_value and following and not following.startswith("-") and _takes_value(option, following):
+        may_be_its_value = not has_value and following and not following.startswith("-")
+        if may_be_its_value and (option in _filters_of(runner) or _takes_value(option, following)):
             value = words.pop(0)
         is_cosmetic = re.fullmatch(_COSMETIC, word) or option in _COSMETIC_WITH_VALUE.split()
+        is_cosmetic = is_cosmetic and option not in _filters_of(runner)
         is_mavens_offline = (runner.name, option) == ("mvn", "-o")
         picks_nothing = value.startswith("no:") or value in (".", "test_*.py", "test*.py")  # as after `-p`
         if not (is_cosmetic or is_mavens_offline or picks_nothing):
             yield option, value
 
 
+def _filters_of(runner: Runner) -> list[str]:
+    return f"{_FILTERS_WITH_VALUE} {_SHORT_FILTERS.get(runner.tool, '')}".split()
+
+
 def _takes_value(option: str, following: str) -> bool:
-    if option in _FILTERS_WITH_VALUE.split():
-        return True
     if option in _FILTERS.split() or (re.fullmatch(_COSMETIC, option) and not following.isdigit()):
         return following == "auto"
     return option in _COSMETIC_WITH_VALUE.split() or kind_named(following) != TEST  # a guess

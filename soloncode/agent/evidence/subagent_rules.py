@@ -26,7 +26,7 @@ class SubagentRules:
         checks = self._ledger.checks()[self._earlier_checks :]
         weighing = Weighing(self._context, self._ledger, checks, verified=None, may_edit=True)
         # The snapshot is of the run's start, so there is nothing to run the check again with.
-        changed = {name for name, _ in weighing.edits.items() ^ self._earlier_edits.items()}
+        changed = {name for name, _ in weighing.standing.edits.items() ^ self._earlier_edits.items()}
         if protected := Originals(self._context, self._ledger.edits, changed).protected_names():
             return Outcome(False, claim.answer, reason=f"{protected[0]} is protected, and was changed")
         missing = weighing.missing()

@@ -11,7 +11,7 @@ from soloncode.agent.evidence.ledger import Ledger
 from soloncode.agent.evidence.outputs import Printed
 from soloncode.agent.evidence.record import Evidence
 from soloncode.agent.evidence.rewriting import strict
-from soloncode.agent.evidence.runners import ANY, TEST, recognise
+from soloncode.agent.evidence.runners import ANY, TEST, may_hold_check, recognise
 from soloncode.agent.evidence.watcher import OnEnd, Started
 from soloncode.agent.steps import as_step, run_command
 from soloncode.agent.tools.tool import Output
@@ -81,10 +81,10 @@ def run_verify(
 
     whole = Check(command, [], ledger.folder, exit_code=output.exit_code, output=output.text, is_verify=True)
     parts = [part._replace(is_verify=True) for part in parts]
-    return Verified(whole._replace(ending=_ending(output, parts)), parts, output)
+    return Verified(whole._replace(ending=_ending(command, output, parts)), parts, output)
 
 
-def _ending(output: Output, parts: list[Check]) -> str:
+def _ending(command: str, output: Output, parts: list[Check]) -> str:
     if output.is_error:
         return FAILED
     if any(part.ending == FAKE for part in parts):
@@ -93,7 +93,7 @@ def _ending(output: Output, parts: list[Check]) -> str:
     ran_tests = any(
         Printed(part.output).shows_tests or (part.kind, part.ending) == (TEST, PASSED) for part in tests
     )
-    found_none = any(part.ending == NO_TESTS for part in tests) or (
-        not parts and Printed(output.text).found_no_tests
-    )
+    is_unseen = not parts and may_hold_check(command)
+    found_none = any(part.ending == NO_TESTS for part in tests)
+    found_none = found_none or (is_unseen and Printed(output.text).found_no_tests)
     return NO_TESTS if found_none and not ran_tests else PASSED

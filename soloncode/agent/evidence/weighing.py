@@ -1,17 +1,24 @@
 """Holds a model's `passed` against the record of its checks."""
 
+import re
 from typing import NamedTuple
 
 from soloncode.agent.context import Context
-from soloncode.agent.evidence.check import FAKE, NEUTERED, NO_TESTS, PASSED, UNSEEN, Check
-from soloncode.agent.evidence.coverage import Coverage
+from soloncode.agent.evidence.check import FAKE, NEUTERED, NO_TESTS, UNSEEN, Check
 from soloncode.agent.evidence.defining import Originals, Versions
 from soloncode.agent.evidence.ledger import Ledger
 from soloncode.agent.evidence.named import named_checks
 from soloncode.agent.evidence.replay import first_failure
 from soloncode.agent.evidence.runners import recognise
+from soloncode.agent.evidence.standing import Standing
 from soloncode.agent.evidence.verify import Verified
 from soloncode.agent.evidence.weakness import Critic, Weakness
+from soloncode.display import some_of
+
+_ASKS_FOR_A_CHANGE = (
+    r"(?i)\b(?:fix|implement|chang|updat|add|writ|creat|make|refactor|repair|edit|remov|renam|upgrad|migrat"
+    r"|resolv|correct|solv|until|address|improv|apply|green)"
+)
 
 
 class Doubt(NamedTuple):
@@ -30,20 +37,23 @@ class Weighing:
         self._verified = verified
         self._settings = context.task.settings
         self._may_edit = may_edit
-        self._coverage = Coverage(ledger.edits, ledger.folder)
         self._named = named_checks(context.task.own_text)
-        self.checks = [*checks, *(verified.checks if verified else ())]
-        self.edits = ledger.edits.now()
-        self._originals = Originals(context, ledger.edits, self.edits)
-        self._passes = [check for check in self.checks if self._is_evidence(check)]
+        self.standing = Standing(ledger, [*checks, *(verified.checks if verified else ())])
+        # In a batch, a check passes just as falsely on a test that another item has gutted.
+        shared = context.snapshot.changed_by_batch() if checks or verified else []
+        self._was_red = any(check.is_failure for check in self.standing.checks)
+        self._originals = Originals(context, ledger.edits, {*self.standing.edits, *shared}, self._was_red)
+        self._final = [check for check in self.standing.final_passes() if not check.is_verify]
+        if verified:
+            self._final.append(verified.whole)
         self._weaknesses = self._weaknesses_if_all_weak()
 
     def missing(self) -> str | None:
         """What `require-check` lacks."""
         if not self._settings.require_check or self._verified:
             return None
-        if not self._passes:
-            return self._why_no_pass()
+        if not self.standing.passes:
+            return self.standing.why_no_pass()
         are_plain = self._weaknesses and all(weakness.is_plain for weakness in self._weaknesses)
         return self._weaknesses[-1].text if are_plain and self._settings.protect else None
 
@@ -54,129 +64,95 @@ class Weighing:
         except ValueError as error:
             return f"a protected file changed, and what it held is lost: {error}"
         if not protected:
-            return None
-        names = _listed(protected)
-        if not self._final_checks():
+            failure = self._replay({}) if self._settings.protect and self._make_may_be_fooled() else None
+            return failure and f"{failure.text} in a fresh copy of the project"
+        names = some_of(sorted(protected))
+        if not self._final:
             return f"no check has passed, and protected files changed: {names}"
         failure = self._replay(protected)
         return failure and f"{failure.text} with the protected files as they were: {names}"
 
     def doubts(self) -> list[Doubt]:
-        found = [
-            Doubt(f"{check.told()}, and has not passed since", check.output) for check in self._failures()
-        ]
-        ran_in_vain = any(check.ending in (NO_TESTS, NEUTERED, FAKE, UNSEEN) for check in self.checks)
-        if not (found or self._passes or self._verified):
+        standing = self.standing
+        found = [Doubt(standing.told(failure), failure.output) for failure in standing.failures()]
+        ran_in_vain = any(check.ending in (NO_TESTS, NEUTERED, FAKE, UNSEEN) for check in standing.checks)
+        if not (found or standing.passes or self._verified):
             if self._named:
-                found.append(Doubt(f"the task names `{self._named[0].name}`, but {self._why_no_pass()}"))
+                found.append(Doubt(f"the task names `{self._named[0].name}`, but {standing.why_no_pass()}"))
             elif ran_in_vain:
-                found.append(Doubt(self._why_no_pass()))
+                found.append(Doubt(standing.why_no_pass()))
         found += [Doubt(weakness.text) for weakness in self._weaknesses[-1:]]
+        edited = list(filter(self._ledger.edits.existed, standing.edits))
         if self._verified:
             made_up = filter(self._is_made_up_script, self._verified.parts)
             found += [Doubt(f"the task itself wrote the script of {check.quoted}") for check in made_up]
+        elif edited and self._only_asks_to_run():
+            found.append(Doubt(f"the task is to run a check, but it changed {some_of(edited)}"))
         return found + self._doubts_about_changed_checks()
 
     def grounds(self) -> str | None:
         """The checks that a pass rests on, in words."""
-        checks = self._final_checks() or self._passes[-1:]
+        checks = self._final or self.standing.passes[-1:]
         return " and ".join(check.quoted for check in checks[-3:]) + " passed" if checks else None
 
-    def _is_evidence(self, check: Check) -> bool:
-        return check.ending == PASSED and (check.is_verify or check.edits == self.edits)
-
-    def _failures(self) -> list[Check]:
-        """The last run of each check that failed, and that no pass makes up for."""
-        standing: dict[str, Check] = {}
-        for index, check in enumerate(self.checks):
-            if check.is_failure and not self._is_made_up_for(check, self.checks[index + 1 :]):
-                standing[check.command] = check
-        return list(standing.values())
-
-    def _is_made_up_for(self, failure: Check, later: list[Check]) -> bool:
-        passes = [check for check in later if self._is_evidence(check)]
-        if failure.is_improvised:  # a script that reproduced the bug may have been deleted since
-            passes = [check for check in later if check.ending == PASSED]
-        if failure.edits != self.edits:  # as after `git stash`, to see a new test fail
-            passes += self._passes
-        return any(self._coverage.covers(check, failure) for check in passes)
-
-    def _why_no_pass(self) -> str:
-        if not self.checks:
-            return "no check ran"
-        last = self.checks[-1]
-        if last.ending != PASSED:
-            return last.told()
-        since = {name for name, _ in last.edits.items() ^ self.edits.items()}
-        return f"{last.quoted} ran before the last change, to {_listed(dict.fromkeys(since))}"
-
     def _weaknesses_if_all_weak(self) -> list[Weakness]:
-        """They matter only where a check is called for. One that went from red to green is sound."""
+        """They matter only where a check is called for. One that a change turned green is sound."""
         if self._verified or not (self._settings.require_check or self._named):
             return []
-        critic, found = Critic(self._context, self._coverage, self._named, self._ledger.instructions), []
-        for check in self._passes:
-            weakness = critic.weakness(check, self._passes)
-            if not weakness or (self._may_edit and self._was_red(check)):
+        standing, found = self.standing, []
+        critic = Critic(self._context, self._ledger, standing.coverage, self._named)
+        for check in standing.passes:
+            weakness = critic.weakness(check, standing.passes)
+            was_turned_green = any(red.edits != check.edits for red in standing.red_runs(check))
+            if not weakness or (self._may_edit and was_turned_green and not critic.ignores_the_suite(check)):
                 return []
             found.append(weakness)
         return found
 
-    def _was_red(self, check: Check) -> bool:
-        failures = (each for each in self.checks if each.is_failure and each.edits != check.edits)
-        return any(
-            self._coverage.covers(check, each) and each.own_files == check.own_files for each in failures
-        )
+    def _only_asks_to_run(self) -> bool:
+        task = self._context.task
+        if not (self._named and self.standing.passes and re.match(r"(?i)\W*run\b", task.own_text)):
+            return False
+        return not re.search(_ASKS_FOR_A_CHANGE, f"{task.own_text} {' '.join(task.args)}")
+
+    def _make_may_be_fooled(self) -> bool:
+        """make trusts a file's time, so `touch` turns it green with no change that we can see."""
+        passes = (check for check in self._final if check.runner.name == "make")
+        return any(red.edits == check.edits for check in passes for red in self.standing.red_runs(check))
 
     def _is_made_up_script(self, part: Check) -> bool:
         """A new file of the project may be the task's product, unless it is named as a check."""
-        script, edits = part.script_path, self._ledger.edits
-        return bool(
-            script and script in part.own_files and (recognise(part.words) or not edits.name_of(script))
-        )
-
-    def _final_checks(self) -> list[Check]:
-        """The project's own checks that stand passed, without those that a later one takes in."""
-        passes = [check for check in self._passes if not check.is_improvised]
-        final = [
-            check
-            for index, check in enumerate(passes)
-            if not check.is_verify
-            and not any(self._coverage.covers(each, check) for each in passes[index + 1 :])
-        ]
-        return [*final, self._verified.whole] if self._verified else final
+        script = part.script_path
+        if not script or script not in part.own_files:
+            return False
+        return bool(recognise(part.words)) or self._ledger.edits.name_of(script) is None
 
     def _doubts_about_changed_checks(self) -> list[Doubt]:
-        checks = self._final_checks()
+        checks = self._final
         if self._verified:
-            # Where all of `verify` is known to lint or build, the tests do not define it.
-            kind = self._verified.parts[-1].kind if self._verified.parts else self._verified.whole.kind
-            checks = [*checks[:-1], self._verified.whole._replace(kind=kind), *self._verified.parts]
+            # Where `verify` is known to lint or build, the tests do not define it.
+            whole, parts = self._verified.whole, self._verified.parts
+            checks = [*checks[:-1], whole._replace(kind=(parts or [whole])[-1].kind), *parts]
+        if not checks:
+            return []
         try:
-            protected = self._originals.protected()
-            defining = self._originals.defining(checks) if checks else {}
+            protected, defining = self._originals.protected(), self._originals.defining(checks)
         except ValueError as error:
             return [Doubt(f"a file that defines the check changed, and what it held is lost: {error}")]
         new_tests = self._originals.new_tests(checks)
-        was_to_fix = self._settings.require_check or any(check.is_failure for check in self.checks)
-        if checks and was_to_fix and self._originals.only_tests_were_added():  # a test can patch the code
+        was_to_fix = self._settings.require_check or self._was_red
+        if was_to_fix and self._originals.only_tests_were_added():  # a test can patch the code
             defining |= new_tests
         if defining.keys() <= protected.keys():
             return []
-        failure = self._replay(new_tests | defining | protected)
-        if not failure:
+        if not (failure := self._replay(new_tests | defining | protected)):
             return []
-        text = f"the task changed {_listed(defining)}; with that undone, {failure.text}"
+        text = f"the task changed {some_of(sorted(defining))}; with that undone, {failure.text}"
         return [failure._replace(text=text)]
 
     def _replay(self, versions: Versions) -> Doubt | None:
         try:
-            failed = first_failure(self._context, self._ledger, self._final_checks(), versions)
+            failed = first_failure(self._context, self._ledger, self._final, versions)
         except (OSError, ValueError) as error:
             return Doubt(f"the check could not be run again ({error})")
         return Doubt(failed.told(), failed.output) if failed else None
-
-
-def _listed(files: Versions) -> str:
-    names = sorted(files)
-    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")

@@ -17,6 +17,7 @@ class Output(NamedTuple):
     spill: str | None = None
     image: Json | None = None  # media_type, and data in base64
     diff_stat: DiffStat | None = None
+    was_cut: bool = False  # the text is only the head and the tail
 
 
 class Tool(NamedTuple):
