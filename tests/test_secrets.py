@@ -1,6 +1,7 @@
 """A planted key reaches no command, request, output or stored file."""
 
 import json
+import re
 import time
 
 import pytest
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 from scripted import bash, call, finish
 
 from soloncode.workspace.output import Collector, MaskedStream
+from soloncode.workspace.project import find_project
 from soloncode.workspace.secrets import Secrets, is_secret
 
 pytest_plugins = ["attempts"]
@@ -172,6 +174,61 @@ def test_every_credential_file_in_the_project(solon, model, attempt):
     assert "planted" not in str([model.requests, done.stdout, done.stderr, stored])
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "value"),
+    [
+        (".env", "DB_PASSWORD=@\n", "hunter2"),
+        (".env", "MAIL_PW=`@`\n", "planted-value"),
+        (".env", "STRIPE=@\n", "abcDEF123456"),
+        (".env", "DB=Server=db;Password=@;\n", "planted-value"),
+        (".env", "DB=me:@\\@tcp(db)/x\n", "planted-value"),
+        ("env.local", "TOKEN_URL=@\n", "https://host/?k=" + "a1" * 12),
+        ("secrets.yaml", "stripe: @\nname: app-2024\n", "planted-1234"),
+        ("secrets.yaml", "token: |\n  @\n", "planted-value"),
+        ("secrets/db_password.txt", "@\n", "planted-value"),
+        ("credentials.json", '{"accessKeyId":"@"}', "planted-value"),
+        ("credentials.json", '{"password": "@"}', "1 planted value"),
+        (".docker/config.json", '{"auths": {"host": {"auth": "@"}}}', "cGxhbnRlZA=="),
+        ("terraform.tfstate", '{"key": "Environment", "master_password": "@"}', "planted-value"),
+        ("config/database.yml", "test:\n  password: @\n", "planted-value"),
+    ],
+)
+def test_a_value_as_people_write_it(tmp_path, name, text, value):
+    def filled(with_):
+        return re.sub(r"(?<!\\)@", with_, text).replace("\\@", "@")
+
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_text(filled(value))
+    assert re.sub(r"\[masked:[\w.-]+\]", "MASK", secrets_of(tmp_path).mask(filled(value))) == filled("MASK")
+
+
+def secrets_of(folder):
+    (folder / ".git").mkdir()
+    secrets = Secrets({})
+    secrets.add_project(find_project(str(folder)))
+    return secrets
+
+
+def test_settings_that_describe_a_secret_leave_the_code_readable(tmp_path):
+    settings = (
+        "CACHE_KEY=products\nKEY_PATH=certs/server.key\nTOKEN_EXPIRY=86400000\nJWT_ISSUER=my-company\n"
+        "PASSWORD_RESET_URL=http://localhost:3000/reset\nUSE_AUTH=true\nBUCKET=logs-1234567890\n"
+    )
+    (tmp_path / ".env").write_text(f"{settings}DB_PASSWORD=root\n")
+    text = f"{settings}root = 1\nDB_PASSWORD=rooted"
+    assert secrets_of(tmp_path).mask(text) == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_files_in_utf16(solon, model, attempt, encoding):
+    solon.write(".env", f"\ufeffDB_PASSWORD={KEY}\r\n".encode(encoding))
+    solon.write("deploy.ps1", f"\ufeff$a = '{KEY}'\r\n$b = '{GITHUB}'".encode(encoding))
+    seen, _ = attempt(bash("cat .env deploy.ps1"), call("read", path="deploy.ps1"))
+    text = "".join(seen).replace("\0", "")
+    assert (text.count("[masked:DB_PASSWORD]"), text.count("[masked:github-token]")) == (3, 2)
+    assert "planted" not in text and "a1B2" not in text
+
+
 def test_templates_labels_and_installed_packages_hold_no_secrets(solon, attempt):
     solon.write(".env.example", "API_KEY=your-key-here\n")
     solon.write(".env", "API_KEY=${OTHER_KEY}\nMODEL=claude-sonnet-4-5-20250929\n")
@@ -196,6 +253,10 @@ def test_templates_labels_and_installed_packages_hold_no_secrets(solon, attempt)
             "jdbc:mysql://db/x?user=a&password=b1&c=d",
             "jdbc:mysql://db/x?user=a&password=[masked:url-password]&c=d",
         ),
+        ("postgres://me:ab/cd+ef1@db/x", "postgres://me:[masked:url-password]@db/x"),
+        (r"https:\/\/me:pw1@host", r"https:\/\/me:[masked:url-password]@host"),
+        ("jdbc:sqlserver://db;password=b1;c=d", "jdbc:sqlserver://db;password=[masked:url-password];c=d"),
+        ("-APP_SECRET=" + "a1" * 16 + "\n", "-APP_SECRET=[masked:secret]\n"),
         ("AUTHORIZATION: basic " + "eC1h1" * 6, "AUTHORIZATION: basic [masked:authorization]"),
     ],
 )
@@ -208,6 +269,7 @@ def test_shapes(text, expected):
     [
         "task-0123456789abcdef0123456789 sk-learn-is-a-library-for-learning npm_config_registry",
         "postgres://me:${DB_PASSWORD}@db f'mysql://{user}:{password}@db' postgres://postgres:postgres@db",
+        "postgresql://test:test@localhost/test API_KEY=put-your-own-api-key-here",
         "ssh://git@host:22/x http://host:8080/@me http://host:80?mail=a@b",
         "if line == '-----BEGIN PRIVATE " + "KEY-----':\n    return parse(line)\n",
         PEM.replace("RSA PRIVATE KEY", "CERTIFICATE") + "PRIVATE KEY",
@@ -238,7 +300,9 @@ def test_a_committed_key_is_masked_in_a_diff_and_a_read(solon, attempt):
     assert not [secret for secret in (*KEY_LINES, GITHUB) if secret in str(seen)]
 
 
-@pytest.mark.parametrize("unit", ["://a:", "sk-", "eyJ", "://a:b@", "PRIVATE KEY" + "A" * 50 + "\n", "-"])
+@pytest.mark.parametrize(
+    "unit", ["://a:", "KEY=", "a\0", "sk-", "eyJ", "://a:b@", "PRIVATE KEY" + "A" * 50 + "\n", "-"]
+)
 def test_masking_time_is_linear(unit):
     began = time.process_time()
     Secrets({}).mask(unit * (200_000 // len(unit)) + "@")

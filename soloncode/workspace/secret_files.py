@@ -1,61 +1,107 @@
 """Reads the secrets out of a file of settings: dotenv, INI, YAML, JSON, TOML, XML, netrc or a bare key."""
 
+import codecs
 import os
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from soloncode.workspace import secret_shapes
-from soloncode.workspace.secret_names import is_dotenv, is_secret
+from soloncode.workspace.secret_names import is_dotenv, is_secret, is_secret_setting
+from soloncode.workspace.secret_shapes import looks_random
 
 _MOST_BYTES = 1 << 20
 _SETTING = r"""(?mx)
     (?<![\w-]) (?P<name>[\w-]++) ["']? [ \t]* (?: = | :(?=[ \t"']) ) [ \t]*
-    (?: "(?P<double>(?:[^"\\]|\\.){0,8192}+)" | '(?P<single>[^']{0,8192}+)' | (?P<bare>[^\s{\[].*) )
+    (?: [|>][-+]?\n[ \t]+ )?  # YAML's block of text
+    (?: "(?P<double>(?:[^"\\]|\\.){0,8192}+)" | '(?P<single>[^']{0,8192}+)' | `(?P<backticks>[^`\n]++)`
+      | (?P<bare>[^\s{\[](?:(?![ ]\#).)*+) )
 """
+# In the connection strings of ODBC, Azure, libpq and Go's MySQL driver.
+_INSIDE_A_VALUE = (
+    r"(?i)[; ](?:password|pwd|accountkey|sharedaccesskey)=([^;\s]+)",
+    r"^[\w-]+:(\S+)@(?:tcp|unix)\(",
+)
 _XML_ELEMENT = r"<(password|passphrase)>([^<]*)<"
 _NETRC_WORDS = r"\b(password)\s+(\S+)"
-_PGPASS_LINE = r"(?m)^(?:[^:\n#]*:){4}(.+)"
+_LAST_FIELD = {".pgpass": r"(?m)^(?:[^:\n#]*:){4}(.+)", ".htpasswd": r"(?m)^[^:\n#]*:(.+)"}
+_SWITCHES = ("true", "false", "none", "null", "basic", "bearer", "oauth", "oauth2", "strict")
 
 
-def secrets_in(path: str) -> Iterator[tuple[str, str]]:
-    """Each secret as a name and a value. A file that cannot be read has none."""
+class Setting(NamedTuple):
+    name: str
+    value: str
+    lead: str = ""  # what the file has before the value, such as `DB_PASSWORD=`
+
+
+def secrets_in(path: str) -> Iterator[Setting]:
+    """A file that cannot be read has none."""
     if not (os.path.isfile(path) and os.access(path, os.R_OK)):
         return
-    with open(path, encoding="utf-8-sig", errors="replace") as file:
-        text = file.read(_MOST_BYTES)
-    file_name = os.path.basename(path)
+    text, file_name = _text_of(path), os.path.basename(path)
     if file_name.endswith(".xml"):
-        yield from re.findall(_XML_ELEMENT, text)
+        yield from (Setting(*found) for found in re.findall(_XML_ELEMENT, text))
     elif file_name == ".netrc":
-        yield from re.findall(_NETRC_WORDS, text)
-    elif file_name == ".pgpass":
-        yield from (("password", value) for value in re.findall(_PGPASS_LINE, text))
-    elif len(text.split()) == 1 and not re.search(r"=[^=\s]|://", text) and not is_dotenv(file_name):
-        yield file_name, text
+        yield from (Setting(*found, lead="password ") for found in re.findall(_NETRC_WORDS, text))
+    elif file_name in _LAST_FIELD:
+        yield from (Setting("password", value) for value in re.findall(_LAST_FIELD[file_name], text))
+    elif len(text.split()) == 1 and not re.search(r'=[^=\s]|://|":', text) and not is_dotenv(file_name):
+        yield Setting(file_name, text)
     else:
-        yield from _settings(text, is_dotenv(file_name))
+        yield from _settings(text, file_name)
     # Once known, these are masked away from their context too: one line of a key, or a URL's password alone.
-    yield from ((found.label, text[found.start : found.end]) for found in secret_shapes.find(text))
+    yield from (Setting(found.label, text[found.start : found.end]) for found in secret_shapes.find(text))
 
 
-def _settings(text: str, may_hold_spaces: bool) -> Iterator[tuple[str, str]]:
-    """Outside dotenv files, a value with spaces is likelier a label, as in a translation's `password`."""
-    for setting in re.finditer(_SETTING, text):
-        name, value = setting["name"], setting["double"] or setting["single"] or ""
-        if setting["bare"]:
-            value = setting["bare"].partition(" #")[0].strip()
-        yield from ((name, password) for password in secret_shapes.url_passwords(value))
+def _text_of(path: str) -> str:
+    with open(path, "rb") as file:
+        is_utf16 = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)  # as PowerShell's `>` writes
+    with open(path, encoding="utf-16" if is_utf16 else "utf-8-sig", errors="replace") as file:
+        return file.read(_MOST_BYTES)
+
+
+def _settings(text: str, file_name: str) -> Iterator[Setting]:
+    for match in re.finditer(_SETTING, text):
+        quoting = match.lastgroup or "bare"
+        name, value, lead = match["name"], match[quoting].strip(), text[match.start() : match.start(quoting)]
+        yield from (Setting(name, password) for password in _passwords_inside(value))
         is_reference = value.startswith(("${", "$(", "{{", "<")) or re.fullmatch(r"\$[A-Z_]+", value)
-        if is_reference or (" " in value and not may_hold_spaces):
+        if is_reference or value.lower() in _SWITCHES or not _is_secret(name, value, file_name):
             continue
-        if is_secret(name) or _looks_random(value):
-            yield name, value
-            if setting["bare"] and _looks_random(first_word := value.partition(" ")[0]):
-                yield name, first_word
+        yield Setting(name, value, lead)
+        if quoting == "bare" and looks_random(first_word := value.partition(" ")[0]):
+            yield Setting(name, first_word)
 
 
-def _looks_random(value: str) -> bool:
-    """A salt or a key under a name that does not say so. Hosts, paths and models' names are made of words."""
-    if not re.fullmatch(r"[\w+/=-]{20,}", value) or value.startswith("/"):
+def _passwords_inside(value: str) -> list[str]:
+    found = [password for pattern in _INSIDE_A_VALUE for password in re.findall(pattern, value)]
+    return [password for password in found if password[0] not in "${"] + secret_shapes.url_passwords(value)
+
+
+def _is_secret(name: str, value: str, file_name: str) -> bool:
+    if ".tfstate" in file_name:  # it is full of random ids, and of tags with a `key`
+        return name.endswith(("password", "secret", "token", "secret_key", "access_key", "secret_string"))
+    if _is_a_label(value, file_name):
         return False
-    return any(not word.isalpha() and not word.isdigit() for word in re.findall(r"[^\W_]{16,}", value))
+    if is_secret_setting(name) or looks_random(value) or _looks_like_a_password(value):
+        return True
+    if is_secret(name) and any(map(looks_random, re.split("[/?&=]", value))):  # a URL with a key in it
+        return True
+    # In a file such as secrets.yaml, a name says only what the secret is for.
+    is_a_word_with_digits = re.fullmatch(r"(?=.*[a-zA-Z])(?=.*\d{3})[\w+=-]+", value)
+    return "secret" in file_name.lower() and bool(is_a_word_with_digits) and name.lower() != "name"
+
+
+def _is_a_label(value: str, file_name: str) -> bool:
+    """Such as a translation's text for `password`."""
+    if is_dotenv(file_name) or any(map(str.isdigit, value)):
+        return False
+    return " " in value or (file_name.endswith(".json") and value.isalpha() and value.istitle())
+
+
+def _looks_like_a_password(value: str) -> bool:
+    """It mixes digits with both cases or with symbols, as no host, version or model's name does."""
+    if not re.fullmatch(r"(?=.*\d)(?=.*[a-z])[^\s/.:,{]{10,200}", value):
+        return False
+    has_a_mixed_word = any(word.lower() != word != word.upper() for word in re.findall(r"[^\W_]{10,}", value))
+    return has_a_mixed_word or bool(re.search(r"[!#%&*^]", value))

@@ -43,9 +43,13 @@ _TOKENS = (
     _Token("jwt", ("eyJ",), r"[\w-]{8,1024}+\.eyJ[\w-]{8,8192}+\.[\w-]{16,2048}"),
 )
 _TOKEN_BY_PREFIX = {prefix: token for token in _TOKENS for prefix in token.prefixes}
-_URL_PASSWORD = r"""://[^/\s:"'<>\[]{0,256}+:(?!\d+[?#,;])([^/\s"'<>]{1,256})@"""
+_URL_USER = r""":(?://|\\/\\/)[^/\s:"'<>\[]{0,256}+:(?!\d+[?#,;/\\])"""  # JSON may escape a slash
+_URL_PASSWORD = _URL_USER + r"""([^/\s"'<>]{1,256}|[\w+][\w+/=]{7,255}(?<!/))@"""  # or it is base64
 _URL_TOKEN = r"://((?=[\w-]{0,255}\d)[\w-]{20,256}+)@"
-_URL_PARAMETER = r"""[?&](?:password|access_token|private_token)=([^\s&#"'<>\\]{1,256})"""
+_URL_PARAMETER = r"""[?&;](?:password|access_token|private_token)=([^\s&;#"'<>\\]{1,256})"""
+# A dotenv file's line, where we have not read that file: in a diff, in git's history or in another project.
+_ASSIGNED = ("KEY=", "SECRET=", "TOKEN=", "PASSWORD=")
+_ASSIGNED_VALUE = r"""["']?([\w+/=-]{20,512}+)(?![.(])"""
 # What actions/checkout leaves in .git/config, and what `curl -v` prints.
 _HEADER = r"(?i)authorization: (?:basic|bearer|token) ((?=[\w+/.-]{0,255}\d)[\w+/.=-]{20,2048})"
 # In a diff, the + that opens a line is no part of the key. In JSON, nor is the n of \n.
@@ -57,15 +61,18 @@ _MOST_BETWEEN_LINES = 240  # such as the file's name and the line's number, from
 
 # What test databases and switches are set to. These words are all over ordinary code.
 STOCK = {"password", "postgres", "changeme", "localhost", "required", "disabled", "development", "database"}
-LABELS = {"url-password", "authorization", "private-key", *(token.label for token in _TOKENS)}
+LABELS = {"url-password", "authorization", "private-key", "secret", *(token.label for token in _TOKENS)}
 
 
 def find(text: str) -> Iterator[Found]:
     """In no order, and they may overlap."""
     for prefix in [prefix for prefix in _TOKEN_BY_PREFIX if prefix in text]:
         yield from _tokens(text, prefix)
-    if "://" in text:
+    if "://" in text or ":\\/\\/" in text:
         yield from _in_urls(text)
+    for ending in [ending for ending in _ASSIGNED if ending in text]:
+        matches = re.finditer(ending + _ASSIGNED_VALUE, text)
+        yield from (Found(*match.span(1), "secret") for match in matches if looks_random(match[1]))
     if "uthorization: " in text or "UTHORIZATION: " in text:
         yield from (Found(*match.span(1), "authorization") for match in re.finditer(_HEADER, text))
     if "PRIVATE KEY" in text:
@@ -74,6 +81,13 @@ def find(text: str) -> Iterator[Found]:
 
 def url_passwords(text: str) -> list[str]:
     return [text[found.start : found.end] for found in _in_urls(text)] if "://" in text else []
+
+
+def looks_random(value: str) -> bool:
+    """As a key or a salt does. Hosts, paths and models' names are made of words."""
+    if not re.fullmatch(r"[\w+/=-]{20,}", value) or value.startswith("/"):
+        return False
+    return any(not word.isalpha() and not word.isdigit() for word in re.findall(r"[^\W_]{16,}", value))
 
 
 def _tokens(text: str, prefix: str) -> Iterator[Found]:
@@ -92,7 +106,8 @@ def _in_urls(text: str) -> Iterator[Found]:
         patterns.append(_URL_PARAMETER)
     for pattern in patterns:
         for match in re.finditer(pattern, text):
-            if not _is_placeholder(match[1]):
+            repeats_the_user = match[0].endswith(f"/{match[1]}:{match[1]}@")  # a fixture's `test:test`
+            if not (repeats_the_user or _is_placeholder(match[1])):
                 yield Found(*match.span(1), "url-password")
 
 

@@ -1,6 +1,7 @@
 """A run's secrets: a task's processes do not get the variables, and no text shows the values."""
 
 import os
+import re
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
@@ -14,6 +15,8 @@ from soloncode.workspace.secret_shapes import Found
 __all__ = ["Secrets", "is_secret"]
 
 SHORTEST = 8  # masking a shorter value would mangle ordinary text
+_SHORTEST_BESIDE_ITS_NAME = 4
+_UTF16_TEXT = r"[^\0](?:\0[^\0]){7,}+"  # as a command prints it
 MARK_OPENS = "[masked:"
 _FOLDERS_AT_START = 20
 
@@ -26,6 +29,7 @@ class Secrets:
     def __init__(self, environ: Mapping[str, str]) -> None:
         self.withheld: set[str] = set()
         self._labels: dict[str, str] = {}  # by value. Replaced whole, as threads read it.
+        self._short: dict[tuple[str, str], str] = {}  # the same, by what leads up to the value, and the value
         self._project: Project | None = None
         self._search: Iterator[list[str]] = iter(())
         self._searching = threading.Lock()
@@ -44,7 +48,13 @@ class Secrets:
         if os.path.isfile(path):
             from soloncode.workspace.secret_files import secrets_in
 
-            self._hide(secrets_in(path))
+            settings = list(secrets_in(path))
+            self._hide((setting.name, setting.value) for setting in settings)
+            self._short = self._short | {
+                (lead, value): name
+                for name, value, lead in settings
+                if lead and _SHORTEST_BESIDE_ITS_NAME <= len(value) < SHORTEST
+            }
 
     def add_project(self, project: Project) -> None:
         """Reads the credential files near the top, which in a small project is all of them."""
@@ -73,7 +83,7 @@ class Secrets:
         if len(text) < SHORTEST:
             return []
         joined: list[Found] = []
-        found = [*self._known_values(text), *secret_shapes.find(text)]
+        found = [*self._in_plain_text(text), *self._in_utf16(text)]
         for secret in sorted(found, key=lambda secret: (secret.start, -secret.end)):
             if joined and secret.start < joined[-1].end:
                 joined[-1] = joined[-1]._replace(end=max(secret.end, joined[-1].end))
@@ -90,9 +100,8 @@ class Secrets:
         """Those of our marks that the text holds."""
         if MARK_OPENS not in text:
             return []
-        return sorted(
-            each for each in map(mark, {*self._labels.values(), *secret_shapes.LABELS}) if each in text
-        )
+        labels = {*self._labels.values(), *self._short.values(), *secret_shapes.LABELS}
+        return sorted(each for each in map(mark, labels) if each in text)
 
     def marked(self, text: str) -> bool:
         return bool(self.marks_in(text))
@@ -110,6 +119,23 @@ class Secrets:
             for paths in islice(self._search, most_folders):
                 for path in paths:
                     self.add_file(path)
+
+    def _in_plain_text(self, text: str) -> list[Found]:
+        """The most telling label comes first."""
+        return [*self._known_values(text), *self._short_values(text), *secret_shapes.find(text)]
+
+    def _in_utf16(self, text: str) -> Iterator[Found]:
+        if "\0" in text:
+            for stretch in re.finditer(_UTF16_TEXT, text):
+                for start, end, label in self._in_plain_text(stretch[0][::2]):
+                    yield Found(stretch.start() + 2 * start, stretch.start() + 2 * end - 1, label)
+
+    def _short_values(self, text: str) -> Iterator[Found]:
+        """Such a value is masked only after its name, as its file has it."""
+        for (lead, value), label in self._short.items():
+            if lead + value in text:
+                for match in re.finditer(rf"{re.escape(lead)}({re.escape(value)})(?![\w-])", text):
+                    yield Found(*match.span(1), label)
 
     def _known_values(self, text: str) -> Iterator[Found]:
         was_shortened = "…" in text
