@@ -23,7 +23,10 @@ _LONGEST = 20_000
 _WORD = r"""(?:[\w@%+=:,./^*\[\]-]|(?<=\w)~|'[^']*'|"(?:[^"$`\\]|\$\?)*"|\$\?)++(?![^\s;|&>])"""
 _REDIRECT = rf"[12]?>&[12](?![^\s;|&])|[12&]?>>? *(?P<file>{_WORD})"
 _TOKEN = rf"[ \t]*+(?:(?P<end>&&|\|\||[;|\n])|{_REDIRECT}|(?P<word>{_WORD}))"
-_LOCAL_GIT = ("add", "commit", "status", "log", "diff", "checkout", "switch", "branch", "merge", "tag")
+_LOCAL_GIT = (
+    *("add", "commit", "status", "log", "diff", "show", "rev-parse", "checkout", "switch", "branch"),
+    *("merge", "tag", "stash", "reset", "restore"),
+)
 # To git, `host:path` is a URL in the remote's place, and this after it.
 _REFSPEC = r"\+?(?:[A-Za-z][\w/*-]*)?:[\w./*-]+"
 
@@ -82,9 +85,15 @@ class _Judge:
                 return place.holds(self._place.folder)
             case ["source" | ".", script]:
                 return script.endswith("/bin/activate") and place.holds(script)
+            case ["python" | "python3", "-m", "venv", folder]:
+                return place.holds(folder)
+            case ["git", "remote", "-v"]:
+                return True
+            case ["git", "rebase", *arguments]:  # an option could name a command to run
+                return not any(word.startswith("-") for word in arguments)
             case ["git", subcommand, *_]:
                 return subcommand in _LOCAL_GIT
-        return words[0] in ("echo", "true", "exit", "pwd", "ls")
+        return words[0] in ("echo", "true", "exit", "pwd", "ls", "mkdir", "rm")
 
     def _uses_the_projects_remotes(self, words: list[str]) -> bool:
         start, place = prefix_length(words), self._place
