@@ -199,3 +199,15 @@ def test_objects_that_git_dropped_leave_our_store(solon, run):
     solon.git("prune")
     run("true")
     assert not list(solon.state.rglob(blob[2:]))
+
+
+@pytest.mark.parametrize("is_inside_another", [False, True])
+def test_a_deleted_git_folder_comes_back_from_a_subfolder(solon, model, is_inside_another):
+    commit(solon, {"sub/file": "text"})
+    if is_inside_another:
+        solon.git("init", "-q", cwd=solon.project.parent)
+    before, folder = git_state(solon), solon.project / "sub"
+    model.script(bash("rm -rf ../.git"), finish())
+    assert solon("run", "task", cwd=folder).returncode == 0
+    done = solon("/rewind", cwd=folder)
+    assert (done.returncode, git_state(solon)) == (0, before), done.stderr

@@ -14,6 +14,7 @@ from soloncode.runs.builtins.rewind_target import (
     Target,
     find_target,
     latest_session,
+    project_that_lost_its_git,
     refuse_in_place_of_a_gap,
 )
 from soloncode.state import journal
@@ -35,6 +36,8 @@ def execute(plan: BuiltinPlan, secrets: Secrets, events: Events) -> Outcome:
     dry_run = bool(plan.invocation.options.get("dry_run"))
     if settings.read_only and not dry_run:
         raise UsageError("/rewind writes files, which --read-only forbids")
+    with closing(Shell(project, settings, spill_folder(project), secrets)) as shell:
+        project = project_that_lost_its_git(shell, project) or project
     with closing(Shell(project, settings, spill_folder(project), secrets)) as shell, ExitStack() as held:
         crash.recover(project, shell, events)
         try:

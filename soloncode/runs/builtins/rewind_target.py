@@ -1,5 +1,6 @@
 """Picks the task that /rewind undoes."""
 
+import os
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from soloncode.errors import UsageError
 from soloncode.events import ChildStart, Events, Start
 from soloncode.state import journal
 from soloncode.state.snapshot import crash, retention, running
+from soloncode.state.snapshot.changes import read_changes
 from soloncode.state.snapshot.folder import SnapshotFolder, snapshots_of
 from soloncode.state.store import stored
 from soloncode.workspace.files import names_in, remove
@@ -30,6 +32,20 @@ def _every_snapshot(project: Project, shell: Shell) -> list[SnapshotFolder]:
     sessions = names_in(stored(project, "snapshots"))
     folders = [folder for session_id in sessions for folder in snapshots_of(project, session_id, shell)]
     return sorted(folders, key=lambda folder: -folder.time)
+
+
+def project_that_lost_its_git(shell: Shell, here: Project) -> Project | None:
+    """Without its `.git`, a project is no longer found from a subfolder, or inside another repository."""
+    root = here.cwd
+    while root != "/" and not os.path.exists(f"{root}/.git"):
+        project = Project(root, root, False, (root,))
+        for folder in _every_snapshot(project, shell)[:1]:
+            if folder.has("changes") and not folder.has("rewound"):
+                changes = read_changes(folder)
+                if ".git" in changes.destroyed or changes.files.get(".git"):
+                    return project
+        root = os.path.dirname(root)
+    return None
 
 
 def _runs(project: Project, session_id: str) -> list[journal.Run]:
