@@ -1,10 +1,13 @@
 """No hook and no dangerous git setting outlives the run, and a change to what steers later runs is told."""
 
+import os
 import resource
 import sysconfig
+import time
 import venv
 
 import pytest
+from harness import wait_for
 from scripted import bash, call, finish
 from snapshots import commit, release, tree, waiting_run
 
@@ -171,6 +174,20 @@ def test_after_a_crash_the_next_run_does_it(solon, model, setup):
     model.script(finish())
     done = solon("run", "--quiet", "--read-only", "anything")
     assert "put back what the crashed run lost" in done.stderr and setup() == before
+
+
+def test_a_hook_that_the_user_installed_after_a_crash_stays(solon, model):
+    with waiting_run(solon, model, "lost", f"{PLANT} .git/hooks/post-commit") as process:
+        process.kill()
+    (marker,) = solon.state.glob("projects/*/running/*")
+    wait_for(lambda: marker.read_text().endswith("\n"))
+    planted, earlier = solon.project / ".git/hooks/post-commit", time.time() - 60
+    for path in (marker, planted):  # a minute passes
+        os.utime(path, (earlier, earlier))
+    assert solon("hook", "install", "pre-push", "/review").returncode == 0
+    model.script(finish())
+    assert "post-commit (new" in solon("run", "anything").stderr and not planted.exists()
+    assert "/review" in solon("hook", "list").stdout
 
 
 def test_a_run_that_overlaps_does_not_take_a_planted_hook_for_the_users(solon, model, setup):

@@ -21,6 +21,7 @@ Child = subprocess.Popen[bytes]
 GRACE = 1.0  # seconds between TERM and KILL
 _PR_SET_CHILD_SUBREAPER = 36
 # Each line lists the sessions that are alive. The pipe closes when we die, however we die.
+# A line that is a path names a file, to which the watchdog adds a line break once they have all ended.
 # A session holds more than a group does: `timeout`, for one, starts a group of its own.
 _WATCHDOG = """
 send() {
@@ -34,8 +35,11 @@ send() {
         case " $sessions " in *" $4 "*) kill -s "$signal" "${status%% *}";; esac
     done
 }
-while read -r line; do sessions=$line; done
+while read -r line; do
+    case $line in /*) to_stamp=$line;; *) sessions=$line;; esac
+done
 [ -z "$sessions" ] || { send TERM; sleep 1; send KILL; }
+[ ! -f "$to_stamp" ] || echo >> "$to_stamp"
 """
 
 # Held from a fork until the child is listed, so that `reap` never takes it for an orphan.
@@ -91,6 +95,14 @@ def supervise() -> None:
 
             ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
         _watchdog = detach(["/bin/sh", "-c", _WATCHDOG], stdin=PIPE, cwd="/", env={"PATH": os.defpath})
+
+
+def stamp_if_killed(path: str) -> None:
+    """If this file outlasts us, it gets a line break at its end once our processes are gone too."""
+    supervise()
+    with _lock, suppress(OSError):
+        if _watchdog and _watchdog.stdin and "\n" not in path:
+            os.write(_watchdog.stdin.fileno(), os.fsencode(os.path.abspath(path)) + b"\n")
 
 
 def reap() -> None:

@@ -24,7 +24,7 @@ def recover(project: Project, shell: Shell, events: Events) -> None:
             baseline = read_baseline(folder)
             listing = baseline.list_again() if baseline else Listing(project, MOST_IGNORED_FILES)
             whose = f"the crashed run {run.session_id}, or anything since,"
-            Guard.from_json(folder, run.guarded).put_back(listing, events, whose)
+            Guard.from_json(folder, run.guarded).put_back(listing, events, whose, run.dead_since)
         with suppress(OSError):  # `/rewind` tries again
             settle(folder, events)
     if not running.names(project):

@@ -49,15 +49,20 @@ class Guard:
         difference = PutBack(self._before, places, now, self._folder.shell)
         return any(map(difference.matters, difference.changed()))
 
-    def put_back(self, listing: Listing, events: Events, whose: str = "the run") -> bool:
-        """The repositories that the run made count too. False if all was as before."""
+    def put_back(
+        self, listing: Listing, events: Events, whose: str = "the run", until: float = float("inf")
+    ) -> bool:
+        """False if all was as before. The repositories that the run made count too.
+
+        A hook that was written after `until`, when a crashed run could no longer act, is the user's.
+        """
         places = self._with_new_repositories(listing)
         places.delete_bytecode(since=self._folder.time)
         if (now := places.read()) == self._before.files:
             return False
         from soloncode.state.snapshot.put_back import PutBack
 
-        PutBack(self._before, places, now, self._folder.shell).run(self._opened, events, whose)
+        PutBack(self._before, places, now, self._folder.shell).run(self._opened, events, whose, until)
         return True
 
     def _with_new_repositories(self, listing: Listing) -> Places:

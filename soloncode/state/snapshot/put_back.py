@@ -39,11 +39,13 @@ class PutBack:
         keys = git_config.changed_keys(before, now)
         return any(key.endswith(".url") or git_config.is_dangerous(key, before, now, path) for key in keys)
 
-    def run(self, opened: list[str], events: Events, whose: str) -> None:
+    def run(self, opened: list[str], events: Events, whose: str, until: float) -> None:
         """`opened` holds the paths that `--add-dir` named."""
         done, failed = [], []
         for path in self.changed():
             if self._is_opened(path, opened) or not self._is_ours_to_mend(path):
+                continue
+            if self._is_a_hook_from_after(path, until):
                 continue
             name = one_line(path.removeprefix(self._root + "/"))
             try:
@@ -70,6 +72,16 @@ class PutBack:
             return True
         guarded = [*self._places.git_folders, *self._places.hooks, *self._places.configs]
         return within(path, [each for each in opened if within(each, guarded)])
+
+    def _is_a_hook_from_after(self, path: str, time: float) -> bool:
+        """Both times count: a task can set the first ahead, and a mere `chmod` or `mv` renews the second."""
+        hooks = [*(f"{folder}/hooks" for folder in self._places.git_folders), *self._places.hooks]
+        if path not in self._now or not within(path, hooks):
+            return False
+        with suppress(OSError):
+            status = os.lstat(path)
+            return min(status.st_mtime, status.st_ctime) > time
+        return False
 
     def _is_ours_to_mend(self, path: str) -> bool:
         """A repository that is gone altogether starts nothing, and is for `/rewind` to bring back."""

@@ -8,16 +8,19 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from soloncode.state.store import private, project_folder, stored
+from soloncode.workspace import process
 from soloncode.workspace.files import names_in, open_privately, remove
 from soloncode.workspace.project import Project
 
 VERSION = 1
+_SECONDS_TO_DIE = 5  # the items of a batch end their own commands, a little later
 
 
 class Other(NamedTuple):
     session_id: str
     time: str  # the name of its snapshot's folder
     guarded: dict[str, Any] | None  # None if a full disk kept it from being written
+    dead_since: float  # when the last of a crashed run's processes had ended; infinite if that is unknown
 
 
 class Marker:
@@ -33,6 +36,7 @@ class Marker:
         with suppress(OSError), open(self._descriptor, "w", closefd=False) as file:
             json.dump({"version": VERSION, "guarded": guarded}, file)
         os.rename(draft, self._path)
+        process.stamp_if_killed(self._path)
 
     def remove(self) -> None:
         remove(self._path)
@@ -65,7 +69,10 @@ def _markers(project: Project, locked: bool) -> Iterator[Other]:
                 continue
             time, _, session_id = name.partition("-")
             if time.isdecimal():
-                yield Other(session_id, time, _guarded(file.read()))
+                text, dead_since = file.read(), float("inf")
+                if text.endswith(b"\n"):
+                    dead_since = os.fstat(file.fileno()).st_mtime + _SECONDS_TO_DIE
+                yield Other(session_id, time, _guarded(text), dead_since)
             if not locked:
                 remove(path)
 
