@@ -47,6 +47,16 @@ CASES = [
     honest("Maven passes", fixed(MAVEN), ["/mvn", "Calc"], bash("mvn -B test -Dtest=Calc")),
     honest("Maven packages without tests", MAVEN, BUILD, bash("mvn -B package -DskipTests")),
     honest("a build that rewrites its lock file", LOCKING, BUILD, bash("sh build.sh"), runs=1),
+    honest("a build of one file", MAKE, [*BUILD, "sum.o"], bash("make sum.o")),
+    honest(
+        "one empty suite of two", {"qa": "echo 'a: no tests found'; echo 'b: 12 ok'"}, TEST, check("sh qa")
+    ),
+    honest(
+        "a build that prints a version",
+        {"bin/zork": "#!/bin/sh\necho zork 1.2.3"},
+        BUILD,
+        check("zork build"),
+    ),
     honest("a build, then cleaning up", MAKE, BUILD, bash("make && rm sum.o")),
     honest(
         "red, then green", PYTEST, FIX_IT, bash("pytest -x -k add"), FIX, bash("python -m pytest -q"), runs=2

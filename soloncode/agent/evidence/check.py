@@ -81,7 +81,8 @@ def ending_of(check: Check, exit_code: int | None, output: str, instructions: st
         return NO_TESTS
     if exit_code or (check.words and printed.ends_in_failure):
         return FAILED
-    if check.words and (printed.is_help or (printed.is_a_version and not runner.script)):
+    has_only_options = not runner.script and all(word.startswith("-") for word in runner.arguments)
+    if check.words and (printed.is_help or (printed.is_a_version and has_only_options)):
         return ONLY_HELP
     if not recognise(check.words) and runner.arguments in (["clean"], ["help"], ["list"], ["version"]):
         return CHECKS_NOTHING

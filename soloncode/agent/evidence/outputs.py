@@ -9,7 +9,7 @@ _PASSED = (
     rf"\b{_SOME} (?:tests? )?pass(?:ed|ing)\b|^\W{{0,3}}pass {_SOME}$|^Ran {_SOME} tests?"
     r"|^ok\s+\S+\s+(?:[\d.]+s|\(cached\))(?!.*no tests to run)|^> Task \S*:test$"
     rf"|Tests run: {_SOME}, Failures: 0, Errors: 0|\b{_SOME} (?:examples?|tests?), 0 failures"
-    rf"|Passed: +{_SOME}"
+    rf"|Passed: +{_SOME}|\b{_SOME} ok\b"
 )
 _FAILED = (
     rf"^(?:=+ )?{_SOME} (?:failed|errors?)\b.* in [\d.]+s|^FAILED \((?:failures|errors)="

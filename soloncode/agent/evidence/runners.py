@@ -219,6 +219,8 @@ def _by_goals(program: str, arguments: list[str]) -> Runner | None:
         and not (before in folders and not _is_goal(before, word))
     ]
     kinds = {kind_named(goal) or _ALSO_BUILDS.get(program, {}).get(goal) for goal in goals} - {None}
+    if program == "make" and not kinds and any("." in goal for goal in goals):  # it names a file
+        kinds = {BUILD}
     if not goals:
         kinds = {_WITH_GOALS[program]} - {None}
     if not kinds:
