@@ -6,6 +6,7 @@ import pytest
 from scripted import finish
 
 CLI_ONLY = {"model": True, "clear": True, "exit": True, "resume": False, "rewind": False, "loop": False}
+CLI_ONLY["help"] = False
 
 
 def test_builtins_are_listed_like_other_commands(solon):
@@ -49,7 +50,7 @@ def test_list_and_help_work_before_there_is_a_model(solon):
     assert solon("/model").returncode == 2
     listed = solon("/model", "ls")
     assert listed.returncode == 0 and "local" in listed.stdout.split() and "(active)" not in listed.stdout
-    assert "deepseek/deepseek-chat" in solon("/model", "ls", "deepseek/").stdout.split()
+    assert "deepseek/deepseek-flash" in solon("/model", "ls", "deepseek/").stdout.split()
     assert "base-url" in solon("/model", "help").stdout
 
 

@@ -10,7 +10,7 @@ import pytest
 import yaml
 from forges import GitLab
 from harness import ROOT
-from scripted import call, finish
+from scripted import bash, call, finish
 
 BUG = {"path": "a.py", "line": 1, "severity": "critical", "message": "It divides by zero."}
 
@@ -74,7 +74,8 @@ def test_make(solon, model):
     solon.write("Makefile", recipe("Makefile"))
     solon.write("a.py", "")
     solon.write("b.py", "")
-    model.script(finish(), finish("It is empty."), finish("Cannot.", "failed"))
+    solon.write("check.sh", "true")
+    model.script(bash("sh check.sh"), finish(), finish("It is empty."), finish("Cannot.", "failed"))
     assert run(solon, "make", "check", "a.explained.md").returncode == 0
     assert run(solon, "make", "b.explained.md").returncode != 0
     assert [path.read_text() for path in solon.project.glob("*.explained.md")] == ["It is empty.\n"]

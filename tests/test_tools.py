@@ -251,7 +251,7 @@ def test_a_diff_counts_the_whole_change_and_says_if_it_is_cut():
     long = "".join(f"this is the line {n};\n" for n in range(5000))
     text, stat = diff("", long)
     assert text.endswith(";") and stat == {"added": 5000, "removed": 0, "is_cut": True}
-    assert diff(long, long.replace("000;", "000!"))[1] == {"added": 4, "removed": 4, "is_cut": True}
+    assert diff(long, long.replace("000;", "000!"))[1] == {"added": 4, "removed": 4, "is_cut": False}
     assert diff(long, long.replace(" 4000;", "\n"))[1] == {"added": 2, "removed": 1, "is_cut": False}
 
 
@@ -289,3 +289,11 @@ def test_a_refused_edit_names_the_encoding_as_its_cause(solon, use, content, old
     refusal, _ = use(call("edit", path="a", old=old, new=new), call("edit", path="a", old="1\n", new="2\n"))
     assert "UTF-8" in refusal and "encoding" in refusal
     assert path.read_bytes() == content.replace(b"1\n", b"2\n")
+
+
+def test_edits_that_lie_far_apart_are_all_in_the_diff():
+    before = [f"line {number}" for number in range(30_000)]
+    after = ["first", *before[:15_000], "middle", *before[15_001:], "last"]
+    text, stat = diff("\n".join(before), "\n".join(after))
+    assert stat == {"added": 3, "removed": 1, "is_cut": False}
+    assert "@@ -14998,7 +14999,7 @@" in text and text.endswith("+last")

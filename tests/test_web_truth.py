@@ -89,7 +89,7 @@ def test_a_loop_is_one_live_row_with_its_runs(solon, model, page):
 
 
 def test_diffs_have_true_counts_and_a_pass_shows_its_evidence(solon, model, page):
-    solon.write("far.txt", "".join(f"{n if n % 600 else 'old'}\n" for n in range(1800)))
+    solon.write("far.txt", "".join(f"{n if n % 3000 else 'old'}\n" for n in range(9000)))
     big = "".join(f"line {n} of the big file\n" for n in range(3000))
     model.script(
         call("write", path="big.txt", content=big),
