@@ -301,12 +301,39 @@ def test_a_committed_key_is_masked_in_a_diff_and_a_read(solon, attempt):
 
 
 @pytest.mark.parametrize(
-    "unit", ["://a:", "KEY=", "a\0", "sk-", "eyJ", "://a:b@", "PRIVATE KEY" + "A" * 50 + "\n", "-"]
+    "unit",
+    [
+        "://a:",
+        "KEY=",
+        "diff --git .env\n+A_KEY=abcd\n",
+        "a\0",
+        "sk-",
+        "eyJ",
+        "://a:b@",
+        "PRIVATE KEY" + "A" * 50 + "\n",
+        "-",
+    ],
 )
 def test_masking_time_is_linear(unit):
     began = time.process_time()
     Secrets({}).mask(unit * (200_000 // len(unit)) + "@")
     assert time.process_time() - began < 1
+
+
+def test_a_diff_hides_what_a_credential_file_held_before(solon, attempt):
+    solon.write("api/.env.production", "PORT=8080\nDB_PASSWORD=planted-old\n")
+    solon.write("secrets.yml", 'key: planted-header\ntoken: "planted-older"\n')
+    solon.git("add", ".")
+    solon.git("commit", "-qm", "Add")
+    solon.git("rm", "-q", "api/.env.production")
+    solon.write("secrets.yml", "key: planted-header\ntoken: planted-new\n")
+    solon.git("commit", "-qam", "Rotate")
+    solon.git("rm", "-q", "secrets.yml")
+    seen, _ = attempt(
+        bash("git diff HEAD; git log -p; git show -U0"), bash("echo '[masked:DB_PASSWORD]' > x")
+    )
+    assert "-PORT=8080\n-DB_PASSWORD=[masked:DB_PASSWORD]\n" in seen[0] and "planted" not in seen[0]
+    assert "only stands for a secret" in seen[1]
 
 
 def test_a_tool_call_that_holds_a_mask_is_refused(solon, attempt):

@@ -7,10 +7,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from soloncode.workspace import secret_shapes
-from soloncode.workspace.secret_names import is_dotenv, is_secret, is_secret_setting
-from soloncode.workspace.secret_shapes import looks_random
+from soloncode.workspace.secret_names import is_credential_file, is_dotenv, is_secret, is_secret_setting
+from soloncode.workspace.secret_shapes import STOCK, Found, looks_random
+from soloncode.workspace.secret_values import SHORTEST_BESIDE_ITS_NAME
 
 _MOST_BYTES = 1 << 20
+# A hunk's header quotes an earlier line of the file.
+_LINE_OF_A_HUNK = r"(?m)^(?!\+\+\+ |--- )(?:[-+ ]|@@ [-+\d, ]+@@ )(.{0,16000})"
+_PART_OF_A_DIFF = r"(?m)^diff --git (?P<header>.*)(?P<body>(?:\n(?!diff --git ).*)*+)"
 _SETTING = r"""(?mx)
     (?<![\w-]) (?P<name>[\w-]++) ["']? [ \t]* (?: = | :(?=[ \t"']) ) [ \t]*
     (?: [|>][-+]?\n[ \t]+ )?  # YAML's block of text
@@ -38,11 +42,33 @@ def secrets_in(path: str) -> Iterator[Setting]:
     """A file that cannot be read has none."""
     if not (os.path.isfile(path) and os.access(path, os.R_OK)):
         return
-    text, file_name = _text_of(path), os.path.basename(path)
+    yield from _secrets_in_text(_text_of(path), os.path.basename(path))
+
+
+def secrets_in_diff(text: str) -> Iterator[Found]:
+    """Those in its parts on credential files, whose earlier values no file may hold any more."""
+    for part in re.finditer(_PART_OF_A_DIFF, text):
+        file_name = os.path.basename(part["header"].rstrip('"\r'))
+        if is_credential_file(file_name):
+            for line in re.compile(_LINE_OF_A_HUNK).finditer(text, *part.span("body")):
+                yield from _in_line(line[1], line.start(1), file_name)
+
+
+def _in_line(line: str, offset: int, file_name: str) -> Iterator[Found]:
+    if looks_random(line.strip()):  # a bare key
+        yield Found(offset, offset + len(line.rstrip()), "secret")
+    for name, value, lead in _settings(line, file_name):
+        start = line.find(lead + value)
+        if start >= 0 and len(value) >= SHORTEST_BESIDE_ITS_NAME and value.lower() not in STOCK:
+            start += offset + len(lead)
+            yield Found(start, start + len(value), name)
+
+
+def _secrets_in_text(text: str, file_name: str) -> Iterator[Setting]:
     if file_name.endswith(".xml"):
         yield from (Setting(*found) for found in re.findall(_XML_ELEMENT, text))
     elif file_name == ".netrc":
-        yield from (Setting(*found, lead="password ") for found in re.findall(_NETRC_WORDS, text))
+        yield from (Setting(name, value, f"{name} ") for name, value in re.findall(_NETRC_WORDS, text))
     elif file_name in _LAST_FIELD:
         yield from (Setting("password", value) for value in re.findall(_LAST_FIELD[file_name], text))
     elif len(text.split()) == 1 and not re.search(r'=[^=\s]|://|":', text) and not is_dotenv(file_name):
@@ -65,7 +91,9 @@ def _settings(text: str, file_name: str) -> Iterator[Setting]:
         quoting = match.lastgroup or "bare"
         name, value, lead = match["name"], match[quoting].strip(), text[match.start() : match.start(quoting)]
         yield from (Setting(name, password) for password in _passwords_inside(value))
-        is_reference = value.startswith(("${", "$(", "{{", "<")) or re.fullmatch(r"\$[A-Z_]+", value)
+        is_reference = value.startswith(("${", "$(", "{{", "<", "[masked:")) or re.fullmatch(
+            r"\$[A-Z_]+", value
+        )
         if is_reference or value.lower() in _SWITCHES or not _is_secret(name, value, file_name):
             continue
         yield Setting(name, value, lead)

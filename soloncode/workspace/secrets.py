@@ -7,15 +7,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
 
 from soloncode.errors import ToolError
-from soloncode.workspace import secret_shapes
+from soloncode.workspace import secret_shapes, secret_values
 from soloncode.workspace.project import Project
 from soloncode.workspace.secret_names import credential_files_by_folder, is_secret
 from soloncode.workspace.secret_shapes import Found
+from soloncode.workspace.secret_values import SHORTEST, SHORTEST_BESIDE_ITS_NAME
 
 __all__ = ["Secrets", "is_secret"]
 
-SHORTEST = 8  # masking a shorter value would mangle ordinary text
-_SHORTEST_BESIDE_ITS_NAME = 4
 _UTF16_TEXT = r"[^\0](?:\0[^\0]){7,}+"  # as a command prints it
 MARK_OPENS = "[masked:"
 _FOLDERS_AT_START = 20
@@ -30,6 +29,7 @@ class Secrets:
         self.withheld: set[str] = set()
         self._labels: dict[str, str] = {}  # by value. Replaced whole, as threads read it.
         self._short: dict[tuple[str, str], str] = {}  # the same, by what leads up to the value, and the value
+        self._labels_from_diffs: set[str] = set()
         self._project: Project | None = None
         self._search: Iterator[list[str]] = iter(())
         self._searching = threading.Lock()
@@ -53,7 +53,7 @@ class Secrets:
             self._short = self._short | {
                 (lead, value): name
                 for name, value, lead in settings
-                if lead and _SHORTEST_BESIDE_ITS_NAME <= len(value) < SHORTEST
+                if lead and SHORTEST_BESIDE_ITS_NAME <= len(value) < SHORTEST
             }
 
     def add_project(self, project: Project) -> None:
@@ -83,7 +83,7 @@ class Secrets:
         if len(text) < SHORTEST:
             return []
         joined: list[Found] = []
-        found = [*self._in_plain_text(text), *self._in_utf16(text)]
+        found = [*self._in_plain_text(text), *self._in_utf16(text), *self._in_diff(text)]
         for secret in sorted(found, key=lambda secret: (secret.start, -secret.end)):
             if joined and secret.start < joined[-1].end:
                 joined[-1] = joined[-1]._replace(end=max(secret.end, joined[-1].end))
@@ -100,7 +100,12 @@ class Secrets:
         """Those of our marks that the text holds."""
         if MARK_OPENS not in text:
             return []
-        labels = {*self._labels.values(), *self._short.values(), *secret_shapes.LABELS}
+        labels = {
+            *self._labels.values(),
+            *self._short.values(),
+            *self._labels_from_diffs,
+            *secret_shapes.LABELS,
+        }
         return sorted(each for each in map(mark, labels) if each in text)
 
     def marked(self, text: str) -> bool:
@@ -122,7 +127,11 @@ class Secrets:
 
     def _in_plain_text(self, text: str) -> list[Found]:
         """The most telling label comes first."""
-        return [*self._known_values(text), *self._short_values(text), *secret_shapes.find(text)]
+        return [
+            *secret_values.anywhere(text, self._labels),
+            *secret_values.beside_their_names(text, self._short),
+            *secret_shapes.find(text),
+        ]
 
     def _in_utf16(self, text: str) -> Iterator[Found]:
         if "\0" in text:
@@ -130,22 +139,14 @@ class Secrets:
                 for start, end, label in self._in_plain_text(stretch[0][::2]):
                     yield Found(stretch.start() + 2 * start, stretch.start() + 2 * end - 1, label)
 
-    def _short_values(self, text: str) -> Iterator[Found]:
-        """Such a value is masked only after its name, as its file has it."""
-        for (lead, value), label in self._short.items():
-            if lead + value in text:
-                for match in re.finditer(rf"{re.escape(lead)}({re.escape(value)})(?![\w-])", text):
-                    yield Found(*match.span(1), label)
+    def _in_diff(self, text: str) -> list[Found]:
+        if "diff --git " not in text:
+            return []
+        from soloncode.workspace.secret_files import secrets_in_diff
 
-    def _known_values(self, text: str) -> Iterator[Found]:
-        was_shortened = "…" in text
-        for value, label in self._labels.items():
-            start = text.find(value)
-            while start >= 0:
-                yield Found(start, start + len(value), label)
-                start = text.find(value, start + len(value))
-            if was_shortened:
-                yield from _cut_short(text, value, label)
+        found = list(secrets_in_diff(text))
+        self._labels_from_diffs = self._labels_from_diffs | {each.label for each in found}
+        return found
 
     def _hide(self, named_values: Iterable[tuple[str, str]]) -> None:
         new: dict[str, str] = {}
@@ -182,13 +183,3 @@ def masked(text: str, secrets: list[Found], start: int = 0, end: int | None = No
         pieces += [text[start : secret.start], mark(secret.label)]
         start = secret.end
     return "".join([*pieces, text[start:end]])
-
-
-def _cut_short(text: str, value: str, label: str) -> Iterator[Found]:
-    """The start of a value, where a message was shortened in the middle of it."""
-    start = text.find(value[:SHORTEST])
-    while start >= 0:
-        end = text.find("…", start, start + len(value))
-        if end >= 0 and value.startswith(text[start:end]):
-            yield Found(start, end, label)
-        start = text.find(value[:SHORTEST], start + 1)
