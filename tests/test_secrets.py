@@ -336,6 +336,16 @@ def test_a_diff_hides_what_a_credential_file_held_before(solon, attempt):
     assert "only stands for a secret" in seen[1]
 
 
+def test_a_review_hides_the_values_of_a_deleted_dotenv(solon, model):
+    solon.write("old/.env.production", "DB_PASSWORD=planted-old\n")
+    solon.git("add", ".")
+    solon.git("commit", "-qm", "Add")
+    solon.git("rm", "-q", "old/.env.production")
+    model.respond = lambda body: finish()
+    solon("/review")
+    assert "-DB_PASSWORD=[masked:DB_PASSWORD]" in str(model.requests) and "planted" not in str(model.requests)
+
+
 def test_a_tool_call_that_holds_a_mask_is_refused(solon, attempt):
     solon.write(".env", f"DB_PASSWORD={KEY}\n")
     settings_file = solon.write("app.ini", text := f"password = {KEY}\n")

@@ -37,12 +37,14 @@ class Subject(NamedTuple):
         """A key of many lines could not be told once it is numbered, or cut in two."""
         hunks = []
         for hunk in self.file.hunks:
-            texts = mask("\n".join(line[1:] for line in hunk.lines)).split("\n")
-            if len(texts) != len(hunk.lines):
-                texts = [mask(line[1:]) for line in hunk.lines]
-            hunks.append(
-                hunk._replace(lines=[line[0] + text for line, text in zip(hunk.lines, texts, strict=True)])
-            )
+            # As a diff, so that the earlier values of a credential file are masked too.
+            whole = [f"diff --git {self.file.path}", hunk.heading, *(f" {line[1:]}" for line in hunk.lines)]
+            shown = mask("\n".join(whole)).split("\n")
+            if len(shown) != len(whole):
+                shown = [mask(line) for line in whole]
+            _, heading, *texts = shown
+            lines = [line[0] + text[1:] for line, text in zip(hunk.lines, texts, strict=True)]
+            hunks.append(hunk._replace(heading=heading, lines=lines))
         return self._replace(file=self.file._replace(hunks=hunks))
 
 
