@@ -334,6 +334,18 @@ def test_a_recording_is_fit_to_commit_and_plays_anywhere_with_no_model(solon, mo
     assert model.requests == []
 
 
+def test_a_call_with_a_secret_replays_and_one_with_a_mask_stays_refused(solon, model):
+    case(solon, "a", "run = ['write it']\ncheck = 'test -f fixture; test ! -f refused'")
+    model.script(
+        bash("echo postgres://app:made-up@db > fixture"),
+        bash("echo [masked:url-password] > refused"),
+        finish(),
+    )
+    assert solon("test", "--record").returncode == 0
+    assert "made-up" not in (solon.project / ".soloncode/tests/a.replies.json").read_text()
+    assert solon("test", "--replay", env=NO_MODEL).returncode == 0
+
+
 def test_a_replay_runs_tools_and_checks_for_real(solon, recorded):
     recorded.write_text(recorded.read_text().replace("touch", "echo"))
     done = solon("test", "--replay", env=NO_MODEL)

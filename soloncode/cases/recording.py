@@ -1,5 +1,6 @@
 """A model's replies to one case, in a file that is fit to commit and plays in any folder."""
 
+import copy
 import json
 import os
 import re
@@ -8,13 +9,14 @@ from collections import Counter
 from soloncode.agent.replay import Speaker
 from soloncode.cases.case import Case
 from soloncode.errors import LimitError, UsageError
-from soloncode.events import Event, Json, Nested, Prompt, Reply, unnested
+from soloncode.events import Event, Json, Nested, Prompt, Reply, ToolResult, unnested
 from soloncode.models.model import Model
 from soloncode.models.request import portable
 from soloncode.result import Result
 from soloncode.state.store import check_version, stored
 from soloncode.workspace.files import write_atomic
 from soloncode.workspace.project import Project, user_home
+from soloncode.workspace.secrets import REFUSAL
 
 VERSION = 1
 _RUNS_TEMP_FOLDER = r"/[\w./-]*/soloncode-[0-9a-f]{12}\b"
@@ -88,6 +90,8 @@ def _places(case: Case, scratch: Project) -> dict[str, str]:
 
 def _speakers(events: list[Event]) -> list[Speaker]:
     speakers: dict[int, Speaker] = {}
+    results = (each for each in map(unnested, events) if isinstance(each, ToolResult))
+    carried_out = {result.id for result in results if not (result.is_error and REFUSAL in result.output)}
     for event in events:
         number, title = (event.agent, event.title) if isinstance(event, Nested) else (0, None)
         match unnested(event):
@@ -95,7 +99,7 @@ def _speakers(events: list[Event]) -> list[Speaker]:
                 speakers[number] = Speaker(title, text, [], [])
             case Reply() as reply:
                 speaker = speakers.setdefault(number, Speaker(title, "", [], []))
-                [message] = portable([reply.message])
+                [message] = portable([_fit_to_run_again(reply.message, carried_out)])
                 if not reply.aside:
                     speaker.replies.append(message | {"stop": reply.stop})
                 elif not reply.is_summary:
@@ -103,3 +107,13 @@ def _speakers(events: list[Event]) -> list[Speaker]:
     titles = Counter(speaker.title for speaker in speakers.values())
     in_order = [speakers[number] for number in sorted(speakers)]
     return [speaker if titles[speaker.title] > 1 else speaker._replace(task="") for speaker in in_order]
+
+
+def _fit_to_run_again(message: Json, carried_out: set[str]) -> Json:
+    """A call that holds a mask is refused, so one that held the secret itself gets a plain word for it."""
+    calls = copy.deepcopy(message.get("tool_calls") or [])
+    for call in calls:
+        function = call["function"]
+        if call["id"] in carried_out and function["name"] != "finish":
+            function["arguments"] = re.sub(r"\[masked:([\w.-]+)\]", r"masked-\1", function["arguments"])
+    return message | {"tool_calls": calls}

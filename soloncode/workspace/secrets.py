@@ -17,6 +17,7 @@ __all__ = ["Secrets", "is_secret"]
 
 _UTF16_TEXT = r"[^\0](?:\0[^\0]){7,}+"  # as a command prints it
 MARK_OPENS = "[masked:"
+REFUSAL = "only stands for a secret, and would replace the real value"
 _FOLDERS_AT_START = 20
 
 
@@ -115,7 +116,7 @@ class Secrets:
         """Stops a tool call that could write a mark where the real value belongs."""
         if marks := self.marks_in(str(arguments)):
             raise ToolError(
-                f"Not written: {marks[0]} only stands for a secret, and would replace the real value. "
+                f"Not written: {marks[0]} {REFUSAL}. "
                 "Change the lines around it, with edit or sed, or refer to the secret by its variable."
             )
 
