@@ -40,7 +40,12 @@ def _lines(event: Event) -> Iterator[str]:
         case Reply() if event.message.get("content") and not event.aside:
             yield from _part("\nmodel:", event.message["content"])
         case ToolCall() if event.name != "finish":
-            subject = event.input.get("command") or event.input.get("path") or json.dumps(event.input)
+            subject = (
+                event.input.get("command")
+                or event.input.get("path")
+                or event.input.get("title")
+                or json.dumps(event.input)
+            )
             first, _, rest = str(event.input.get("pattern") or subject).partition("\n")
             yield from _part(f"\n> {event.name} {first}", rest and f"{rest}\n--")
         case ToolResult() if event.name != "finish" or event.is_error:
