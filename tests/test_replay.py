@@ -11,7 +11,7 @@ TESTS = ".soloncode/tests"
 OUR_WORDS = {
     "agent/prompt.py": "You carry out one task",
     "review/wording.py": "Follow these rules too",
-    "commands/bundled/fix.md": "Reproduce the failure",
+    "commands/bundled/fix.md": "First run the failing command",
     "runs/prompt.py": "This skill lives in",
     "runs/variables.py": "Commit them and add nothing else",
 }
