@@ -1,5 +1,6 @@
 """The bundled commands and the example project, on real repositories with a scripted model."""
 
+import os
 import shutil
 
 import pytest
@@ -189,3 +190,11 @@ def test_with_nothing_staged_commit_takes_what_the_model_adds(solon, model):
     model.script(bash("git add new.txt && git commit -m New"), finish())
     assert solon.json("/commit")["evidence"] == "a new commit exists"
     assert "Nothing is staged" in prompt(model) and "+a new line" in prompt(model)
+
+
+def test_a_projects_own_pytest_is_suggested_where_its_manager_is_not_installed(solon, model):
+    for name in ("poetry.lock", "pyproject.toml", ".venv/bin/pytest"):
+        solon.write(name, "")
+    model.script(finish(status="failed"))
+    solon("/ci:test", env={"PATH": os.defpath})
+    assert prompt(model).rstrip().endswith("\n.venv/bin/pytest -q")

@@ -398,3 +398,13 @@ def test_a_finding_does_not_quote_the_clear_text_of_an_encrypted_file(solon, mod
     branch(solon, {"a.conf": lines(21), "a.py": lines(21)}, base)
     model.script(found(finding("a.conf"), finding("a.py")))
     assert [each.get("code") for each in solon.json("/review")["findings"]] == [None, "line 1"]
+
+
+def test_installed_packages_that_nobody_ignored_are_named_and_not_sent(solon, model):
+    for name in ("env/pyvenv.cfg", "env/lib/six.py", "web/node_modules/a/node_modules/b/i.js", "app.py"):
+        solon.write(name, f"text of {name}\n")
+    model.script(finish())
+    result = solon.json("/review")
+    assert [each["path"] for each in result["skipped"]] == ["env/", "web/node_modules/"]
+    assert result["evidence"] == "a model's reading of every changed line in 1 file"
+    assert str(model.requests).count("text of") == 1

@@ -5,6 +5,7 @@ import re
 import shutil
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache, partial
 from tempfile import TemporaryDirectory
 
 from soloncode.errors import UsageError
@@ -46,11 +47,14 @@ def uncommitted_change(repository: Repository, base: str | None = None, paths: S
     listed = repository.raw(
         "ls-files", "--others", "--exclude-standard", "--full-name", "-z", "--", *paths or [":/"]
     )
-    untracked, left_out = [], []
+    untracked, reasons = [], {}
+    installed_in = cache(partial(_installation_around, repository.root))
     for name in filter(None, listed.split(b"\0")):
         path = name.decode(errors="replace")
-        if reason := _why_not_shared(path):
-            left_out.append(FileDiff(path, path, ["new file"], [], skip_reason=reason))
+        if installation := installed_in(os.path.dirname(path)):
+            reasons[f"{installation}/"] = "untracked installed packages"
+        elif reason := _why_not_shared(path):
+            reasons[path] = reason
         elif not _is_our_output(os.path.join(repository.root, os.fsdecode(name))):
             untracked.append(name)
     tree = start or repository.empty_tree()
@@ -64,7 +68,17 @@ def uncommitted_change(repository: Repository, base: str | None = None, paths: S
             start,
             lambda inner, old, _: uncommitted_change(inner, old),
         )
+    left_out = [FileDiff(path, path, ["new file"], [], skip_reason=why) for path, why in reasons.items()]
     return change._replace(pieces=[*change.pieces, *left_out])
+
+
+def _installation_around(root: str, folder: str) -> str | None:
+    """The outermost virtual environment or `node_modules` that holds the folder, if any does."""
+    if not folder:
+        return None
+    parent, name = os.path.split(folder)
+    is_one = name == "node_modules" or os.path.isfile(os.path.join(root, folder, "pyvenv.cfg"))
+    return _installation_around(root, parent) or (folder if is_one else None)
 
 
 def staged_change(repository: Repository) -> Change:

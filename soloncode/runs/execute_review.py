@@ -137,7 +137,11 @@ class _Review:
                 self._events.notice(line, loud=True)
         if failing := blocking(findings, self._settings.fail_on):
             return outcome._replace(passed=False, reason=outcome.reason or self._why_failed(failing))
-        return outcome._replace(passed=outcome.passed and not self._readings.has_failed())
+        outcome = outcome._replace(passed=outcome.passed and not self._readings.has_failed())
+        if self._run.evidence.has_checks:
+            return outcome
+        read = counted(len(self._plan.share), "file")
+        return outcome._replace(evidence=f"a model's reading of every changed line in {read}")
 
     def _conclude(self, answer: str) -> Outcome:
         """Brings the parts' findings into the session. Only a schema or a check needs one more request."""

@@ -105,5 +105,5 @@ def _verdict(ending: Outcome | Failure) -> Result:
         result=ending.answer,
         structured_output=ending.structured,
         error=ending.reason,
-        evidence=ending.evidence,
+        evidence=ending.evidence if ending.passed else None,
     )

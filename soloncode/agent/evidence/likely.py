@@ -80,9 +80,10 @@ class _Folder:
         if not any(glob(pattern, root_dir=self.path) for pattern in patterns):
             return
         managers = [run for lock, run in _PYTHON_MANAGERS.items() if self._nearest(lock)]
-        if managers:
+        pytest = self._nearest(".venv/bin/pytest")
+        if managers and (shutil.which(managers[0].split()[0]) or not pytest):
             yield f"{managers[0]} pytest -q"
-        elif pytest := self._nearest(".venv/bin/pytest"):
+        elif pytest:
             yield f"{shlex.quote(os.path.relpath(pytest, self.path))} -q"
         else:
             yield "pytest -q" if shutil.which("pytest") else "python3 -m unittest"
