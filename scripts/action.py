@@ -13,7 +13,7 @@ from contextlib import nullcontext
 from checkout import Checkout
 from runner import Setup, append, set_outputs
 
-from soloncode.cli.options import CommandLine
+from soloncode.cli.command_line import CommandLine
 from soloncode.commands.lookup import words_of
 from soloncode.errors import UsageError
 from soloncode.events import to_json

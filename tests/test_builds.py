@@ -114,7 +114,9 @@ def test_pytest_with_a_pty_a_pool_and_a_socket(solon, works, network):
         "        assert pool.map(abs, [-1]) == [1]\n",
     )
     assert "1 passed" in works(
-        f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {sys.executable} -m pytest -q", options=("--network", network)
+        # A socket's path may be only 107 bytes long.
+        f"TMPDIR=/dev/shm PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {sys.executable} -m pytest -q --basetemp tmp",
+        options=("--network", network),
     )
 
 

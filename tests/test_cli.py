@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scripted import bash, finish, say, slow
 
-from soloncode.cli.options import CommandLine
+from soloncode.cli.command_line import CommandLine
 from soloncode.text import block, plain
 
 
@@ -89,6 +89,7 @@ def test_a_near_miss_is_refused(solon, model, typed, meant):
         ["--max-budget-usd", "nan", "hi"],
         ["--sandbox", "maybe", "hi"],
         ["hi", "--model"],
+        ["--read-only=no", "hi"],
         ["--json-schema", "{broken", "hi"],
         ["--json-schema", "absent.json", "hi"],
         ["--model", "openai/unpriced", "--max-budget-usd", "1", "hi"],

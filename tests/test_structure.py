@@ -94,7 +94,7 @@ HEAVY = {"litellm", "rich", "jsonschema", "aiohttp", "mcp", "asyncio", "tree_sit
     [
         (["--help"], {"yaml", "subprocess"}),
         (["list"], {"yaml", "subprocess", "ssl"}),
-        (["run", "hi"], {"yaml", "ssl", "email", "dataclasses"}),
+        (["run", "hi"], {"yaml", "ssl", "email", "dataclasses", "click"}),
     ],
 )
 def test_start_up_imports_nothing_heavy(solon, model, argv, also):
@@ -103,4 +103,4 @@ def test_start_up_imports_nothing_heavy(solon, model, argv, also):
     line = [sys.executable, "-X", "importtime", "-m", "soloncode", *argv]
     done = subprocess.run(line, env=solon.env, cwd=solon.project, capture_output=True, text=True, input="")
     loaded = {row.split("|")[-1].strip() for row in done.stderr.splitlines()}
-    assert done.returncode == 0 and "click" in loaded and not loaded & (HEAVY | also)
+    assert done.returncode == 0 and "soloncode.cli" in loaded and not loaded & (HEAVY | also)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scripted import bash, finish
 from test_web import web  # noqa: F401
 
-from soloncode.cli.options import CommandLine
+from soloncode.cli.command_line import CommandLine
 from soloncode.errors import UsageError
 from soloncode.settings import SPECS
 from soloncode.web import typed

@@ -3,15 +3,16 @@
 
 def main() -> None:
     import gc
+    import sys
 
     gc.set_threshold(500_000)  # imports make many objects and no garbage
     from soloncode.cli.boundary import guard_process, leave, report
 
     try:
         guard_process()
-        from soloncode.cli.group import invoke
+        from soloncode.cli.dispatch import dispatch
 
-        code = invoke()
+        code = dispatch(sys.argv[1:])
     except BaseException as error:
         code = report(error)
     leave(code)

@@ -1,12 +1,9 @@
-"""The top of the command line. A subcommand's module is imported only when it is called."""
+"""The subcommands. Each one's module is imported only when it is called."""
 
-import sys
 from importlib import import_module
 
 import click
 
-from soloncode import __version__
-from soloncode.cli.output import out
 from soloncode.errors import UsageError
 from soloncode.text import near, one_line
 
@@ -58,21 +55,8 @@ group = _Group(
 )
 
 
-def invoke() -> int:
+def invoke(argv: list[str]) -> int:
     """click's own `main` would turn Ctrl-C and a closed pipe into exit 1."""
-    argv = sys.argv[1:] or ["--help"]
-    if argv[0] == "--version":
-        out(f"soloncode {__version__}")
-        return 0
-    if argv[0].startswith("/"):
-        argv = ["run", *argv]
-    elif argv[0].startswith("--") and argv[0] != "--help":
-        from soloncode.cli.options import CommandLine
-
-        for word in CommandLine(argv).input[:1]:
-            if word in SUBCOMMANDS:  # or `--quiet list` would be sent to a model as a prompt
-                raise UsageError(f"options go after the subcommand: soloncode {word} [OPTIONS]")
-        argv = ["run", *argv]
     try:
         with group.make_context("soloncode", argv) as context:
             return int(group.invoke(context) or 0)

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from soloncode.cli.boundary import report
-from soloncode.cli.options import CommandLine
+from soloncode.cli.command_line import CommandLine
 from soloncode.cli.output import err, out
-from soloncode.cli.run import perform
+from soloncode.cli.perform import perform
 from soloncode.config import load_secrets
 from soloncode.errors import Failure, UsageError
 from soloncode.hooks import HOOKS

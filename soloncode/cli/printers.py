@@ -16,7 +16,7 @@ from soloncode.text import one_line, plain, without_escapes
 
 class Printer:
     def __init__(self, options: dict[str, Any], show_answer: bool) -> None:
-        self._format = options.get("output_format", "text")
+        self._format = options.get("output_format", "text").strip().lower()
         self._is_dry_run = bool(options.get("dry_run"))
         self._show_answer = show_answer
         self._is_mid_line = False  # a signal or the time limit can strike in the middle of one

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from soloncode.cli.options import OPTIONS, parse_setting
+from soloncode.cli.command_line import parse_setting
+from soloncode.cli.options import OPTIONS
 from soloncode.cli.output import err, is_terminal, out
 from soloncode.errors import UsageError
 

@@ -114,7 +114,8 @@ def build_caches() -> list[str]:
 
 def missing_caches(root: str) -> list[str]:
     """The caches that an installed tool has yet to make, and could not make from inside the sandbox."""
-    folders = [root, f"{root}/.venv/bin", f"{root}/node_modules/.bin", *os.get_exec_path()]
+    places = [root, f"{root}/.venv/bin", f"{root}/node_modules/.bin", *os.get_exec_path()]
+    folders = [folder for folder in dict.fromkeys(places) if os.path.isdir(folder)]
     return [
         path
         for programs, caches in _CACHES.items()
