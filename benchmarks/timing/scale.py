@@ -101,7 +101,7 @@ def stdin(bench):
     def piped(size):
         line, end = b"12:00:01 INFO GET /index.html took 12 ms\n", b"the last line\n"
         data = (line * (size // len(line) + 1))[: size - len(end)] + end
-        took = place.task("--model", "wide", input=data)
+        took = place.task("--model", "wide", "--max-budget-usd", "100", input=data)
         place.heard("the last line")
         return took
 
