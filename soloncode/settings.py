@@ -36,7 +36,8 @@ def _access(parse: Callable[[Any], Any], metavar: str, help: str, **more: bool) 
 
 Texts = tuple[str, ...]
 _FORMATS = ("text", "json", "stream-json")
-_SEVERITIES = ("critical", "warning", "suggestion", "never")
+SEVERITIES = ("critical", "warning", "suggestion")  # the gravest first
+_FAIL_ON = (*SEVERITIES, "never")
 _NETWORKS = ("limited", "open", "off")
 
 
@@ -60,7 +61,7 @@ class Settings(NamedTuple):
     # Reviews
     review: Annotated[bool, _task(flag, "", "The command reviews a change.", option=False)] = False
     fail_on: Annotated[
-        str, _task(one_of(*_SEVERITIES), "|".join(_SEVERITIES), "The least finding that fails a review.")
+        str, _task(one_of(*_FAIL_ON), "|".join(_FAIL_ON), "The least finding that fails a review.")
     ] = "critical"
     paths: Annotated[
         Texts, _task(texts, "PATTERN", "Skip it unless one of these changed.", option=False)

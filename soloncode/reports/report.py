@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-SEVERITIES = ("critical", "warning", "suggestion")  # the gravest first
+from soloncode.settings import SEVERITIES
+
 STATUSES = ("interrupted", "limit", "error", "failed", "passed")  # the gravest first
 
 

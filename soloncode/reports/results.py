@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 
 from soloncode.errors import UsageError
 from soloncode.events import Json
-from soloncode.reports.report import SEVERITIES, STATUSES, Check, Finding, Run, Skipped
+from soloncode.reports.report import STATUSES, Check, Finding, Run, Skipped
+from soloncode.settings import SEVERITIES
 
 T = TypeVar("T")
 

@@ -7,9 +7,9 @@ from contextlib import suppress
 
 from soloncode.events import Json
 from soloncode.result import Finding, Skipped
+from soloncode.settings import SEVERITIES
 from soloncode.text import one_line
 
-SEVERITIES = ("critical", "warning", "suggestion")  # the gravest first
 FINDINGS_PARAMETER: Json = {
     "findings": {
         "type": "array",

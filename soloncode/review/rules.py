@@ -10,7 +10,7 @@ from soloncode.commands.keys import Unreadable
 from soloncode.errors import UsageError
 from soloncode.path_patterns import PathPatterns
 from soloncode.review.diff import FileDiff
-from soloncode.review.findings import SEVERITIES
+from soloncode.settings import SEVERITIES
 from soloncode.workspace.policy import Policy
 from soloncode.workspace.project import Project
 from soloncode.workspace.steering import rule_folders

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 TEST, BUILD, LINT = "test", "build", "lint"
 ANY = "check"  # it may be any of the three
+COMPILERS = ("cc", "gcc", "g++", "c++", "clang", "clang++", "javac", "rustc")
 
 
 def _of_kind(kind: str, names: str) -> dict[str, str]:

@@ -9,12 +9,11 @@ from soloncode.agent.evidence.check import Check
 from soloncode.agent.evidence.coverage import Coverage
 from soloncode.agent.evidence.ledger import Ledger
 from soloncode.agent.evidence.likely import likely_commands
-from soloncode.agent.evidence.runners import ANY, BUILD, TEST, Runner, kind_named, recognise
+from soloncode.agent.evidence.runners import ANY, BUILD, COMPILERS, TEST, Runner, kind_named, recognise
 from soloncode.text import one_line
 
 # A filter that nobody gives by accident. Others, such as `--filter`, may only pick the right package.
 _SURE_FILTER = r"(?:-[kmgt]|--deselect|--ignore|--lf|--grep|--test-name-pattern|-Dtest|-run)\b|[^-]"
-_COMPILERS = ("cc", "gcc", "g++", "c++", "clang", "clang++", "javac", "rustc")
 
 
 class Weakness(NamedTuple):
@@ -66,7 +65,7 @@ class Critic:
 
     def _rival(self, check: Check, passes: list[Check]) -> str | None:
         """A likelier check than a marked program, a bare compiler, or a build when tests are wanted."""
-        is_known = recognise(check.words) and check.runner.name not in _COMPILERS
+        is_known = recognise(check.words) and check.runner.name not in COMPILERS
         wants_tests = TEST in self._kinds
         if is_known and not (check.kind == BUILD and wants_tests and "build" not in self._asked):
             return None

@@ -2,7 +2,7 @@
 
 from enum import Enum, auto
 
-from soloncode.agent.evidence.runners import is_check, prefix_length, program_name, recognise
+from soloncode.agent.evidence.runners import COMPILERS, is_check, prefix_length, program_name, recognise
 
 
 class Purpose(Enum):
@@ -39,8 +39,6 @@ _GIT = ("fetch", "pull", "push", "ls-remote")
 _GIT_PAIRS = ("submodule update", "remote update", "remote show", "remote prune", "lfs fetch", "lfs pull")
 # Not those that publish any file, run programs or show the login: gist, extension, alias, codespace, auth.
 _FORGE = ("pr", "mr", "issue", "run", "ci", "workflow", "release", "repo", "api", "search", "label", "status")
-# They fetch nothing, and an option can make them run any program.
-_COMPILERS = ("cc", "gcc", "g++", "c++", "clang", "clang++", "javac", "rustc")
 _FETCHERS = frozenset([*_INSTALLS, "gh", "glab", *_GIT, "submodule", "remote", "lfs"])
 
 
@@ -69,6 +67,5 @@ def purpose_of(words: list[str]) -> Purpose | None:
 
 
 def _runs_any_program(name: str, arguments: list[str]) -> bool:
-    return name in _COMPILERS or (
-        name == "cmake" and any(word.startswith(("-E", "-P")) for word in arguments)
-    )
+    # A compiler fetches nothing, and an option can make it run any program.
+    return name in COMPILERS or (name == "cmake" and any(word.startswith(("-E", "-P")) for word in arguments))
