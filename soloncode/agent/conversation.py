@@ -2,16 +2,14 @@
 
 import json
 from collections.abc import Callable
+from typing import Protocol
 
 from soloncode.agent.history import History
 from soloncode.agent.limits import Budget, Turns
-from soloncode.agent.replay import ReplayClient
 from soloncode.errors import LimitError, ProviderError, TooLong
 from soloncode.events import Compacted, Events, Json, Reply, Request
-from soloncode.models.client import Client
+from soloncode.models.model import Model
 from soloncode.text import block
-
-AnyClient = Client | ReplayClient
 
 _FULL = 0.8  # of the window; the rest is room for the reply
 _TOKENS_IN_AN_IMAGE = 1600
@@ -19,6 +17,17 @@ _SUMMARISE = (
     "Below is the record of an agent's work on a task. Write the notes that it needs to carry on without the "
     "record: what was done, files changed, commands run and whether they passed, and what is left. Be brief."
 )
+
+
+class AnyClient(Protocol):
+    """A model's `Client`, or a `ReplayClient`."""
+
+    model: Model
+
+    def ask(self, messages: list[Json], tools: list[Json]) -> Reply: ...
+    def ask_json(self, messages: list[Json], schema: Json, by_tool: bool = True) -> Reply: ...
+    def keep(self) -> None: ...
+    def close(self) -> None: ...
 
 
 def clip(text: str, size: int) -> str:

@@ -32,7 +32,10 @@ class Replay:
         self._unused = [Speaker(**speaker) for speaker in recording["agents"]]
         self._lock = threading.Lock()
 
-    def take(self, title: str | None, task: str) -> Speaker:
+    def client(self, title: str | None, task: str) -> "ReplayClient":
+        return ReplayClient(self.model, self._take(title, task))
+
+    def _take(self, title: str | None, task: str) -> Speaker:
         with self._lock:
             candidates = [speaker for speaker in self._unused if speaker.title == title]
             if not candidates:

@@ -15,7 +15,6 @@ from soloncode.agent.history import History
 from soloncode.agent.limits import Budget, Turns, time_limit
 from soloncode.agent.loop import Agent
 from soloncode.agent.permissions import Permissions
-from soloncode.agent.replay import ReplayClient
 from soloncode.agent.task import Task
 from soloncode.agent.tools.offer import built_in_tools
 from soloncode.agent.tools.tool import Tool
@@ -133,9 +132,15 @@ def open_session(task: Task, events: Events) -> journal.Session:
     session = journal.open_session(
         task.project, events, settings.session_id, settings.continue_, is_listed=task.batch_snapshot is None
     )
-    if task.resumed and not journal.unfinished(journal.runs(task.project, session.id)):
+    if task.resumed and not _unfinished_start(task, session):
         raise UsageError(f"another run has just finished session {session.id}")
     return session
+
+
+def _unfinished_start(task: Task, session: journal.Session) -> Start | None:
+    from soloncode.state import past_runs
+
+    return past_runs.unfinished(past_runs.runs(task.project, session.id))
 
 
 def announce(task: Task, session: journal.Session, model: str, events: Events) -> None:
@@ -157,14 +162,13 @@ def _connect(task: Task, events: Events, brief: Brief | None = None) -> AnyClien
     """A client for the main agent, or for the one with this brief."""
     assert task.model, "only a dry run has none"
     if task.replay:
-        speaker = task.replay.take(brief.title, brief.prompt.text) if brief else task.replay.take(None, "")
-        return ReplayClient(task.model, speaker)
+        return task.replay.client(brief.title, brief.prompt.text) if brief else task.replay.client(None, "")
     return Client(task.model, task.fallback, task.settings, events, cache_folder(task.project))
 
 
 def _fit_shell(shell: Shell, task: Task, client: AnyClient, session: journal.Session) -> None:
     """Tells commands about the task, and keeps their output to a quarter of a small context window."""
-    first = journal.unfinished(journal.runs(task.project, session.id)) if task.resumed else None
+    first = _unfinished_start(task, session) if task.resumed else None
     shell.env["SOLONCODE_STARTED"] = str(int(first.time if first else time.time()))
     if task.has_stdin:
         shell.env["SOLONCODE_STDIN"] = "1"

@@ -1,12 +1,14 @@
 """A task as plain data: all that was settled before anything runs."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from soloncode.agent.replay import Replay
 from soloncode.events import Json
 from soloncode.models.model import Model
 from soloncode.settings import Settings
 from soloncode.workspace.project import Project
+
+if TYPE_CHECKING:
+    from soloncode.agent.replay import Replay
 
 
 class Task(NamedTuple):
@@ -24,5 +26,5 @@ class Task(NamedTuple):
     has_stdin: bool = False
     resumed: bool = False
     batch_snapshot: str | None = None  # for an item of a batch: the folder of the snapshot that they share
-    replay: Replay | None = None  # stands in for the model
+    replay: "Replay | None" = None  # stands in for the model
     record: Json = {}  # more that `/resume` needs

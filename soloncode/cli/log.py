@@ -16,13 +16,13 @@ from soloncode.events import (
 )
 from soloncode.runs.schedule import records
 from soloncode.runs.tally import Tally
-from soloncode.state import journal
+from soloncode.state import journal, past_runs
 from soloncode.state.store import stored
 from soloncode.text import one_line
 from soloncode.workspace.project import Project, find_project
 
 
-def _summary(run: journal.Run, is_running: bool) -> Json:
+def _summary(run: past_runs.Run, is_running: bool) -> Json:
     start, result = run.start, run.result
     tally = Tally()
     for event in run.events:
@@ -40,9 +40,9 @@ def _summary(run: journal.Run, is_running: bool) -> Json:
     }
 
 
-def _runs(project: Project, session_id: str) -> list[tuple[journal.Run, Json]]:
+def _runs(project: Project, session_id: str) -> list[tuple[past_runs.Run, Json]]:
     is_running = journal.is_running(project, session_id)  # asked first, so that a run that ends is no crash
-    runs = journal.runs(project, session_id)
+    runs = past_runs.runs(project, session_id)
     return [(run, _summary(run, is_running and run is runs[-1])) for run in runs]
 
 

@@ -21,7 +21,7 @@ from soloncode.events import (
     ToolResult,
 )
 from soloncode.result import Result
-from soloncode.state import journal
+from soloncode.state import past_runs
 from soloncode.text import one_line, plain
 
 
@@ -71,7 +71,7 @@ def _lines(event: Event) -> Iterator[str]:
             yield from _part("\nevidence:", event.evidence) if event.evidence else ()
 
 
-def transcript(run: journal.Run, summary: Json) -> str:
+def transcript(run: past_runs.Run, summary: Json) -> str:
     lines = [line for event in run.events for line in _lines(event)]
     spent = f"{duration(summary['duration_ms'] / 1000)}, cost {money(summary['total_cost_usd'])}"
     lines.append(f"\n{summary['status']} after {spent}")

@@ -7,7 +7,6 @@ from soloncode.agent.instructions import project_text
 from soloncode.agent.limits import time_limit
 from soloncode.agent.permissions import Permissions
 from soloncode.agent.prompt import system_prompt
-from soloncode.agent.replay import Replay
 from soloncode.agent.schema import Schema
 from soloncode.agent.task import Task
 from soloncode.commands.binding import bound_settings
@@ -73,10 +72,16 @@ def new_task(
 
         servers(settings.mcp_config)
     schema = None if settings.json_schema is None else Schema(settings.json_schema).json
-    replay, fallback = Replay(replies) if replies else None, None
-    model = replay.model if replay else _model(settings.model, settings, events, settings.model_from_file)
-    if settings.fallback_model and not replay:
-        fallback = _model(settings.fallback_model, settings, events)
+    model = fallback = replay = None
+    if replies:
+        from soloncode.agent.replay import Replay
+
+        replay = Replay(replies)
+        model = replay.model
+    else:
+        model = _model(settings.model, settings, events, settings.model_from_file)
+        if settings.fallback_model:
+            fallback = _model(settings.fallback_model, settings, events)
     return Task(
         project=project,
         settings=settings,

@@ -6,7 +6,7 @@ from functools import partial
 from soloncode.agent.permissions import Permissions
 from soloncode.agent.task import Task
 from soloncode.commands.command import MarkdownCommand
-from soloncode.commands.mentioned import MentionedFiles
+from soloncode.commands.parts import Mention
 from soloncode.commands.render import Variables, render
 from soloncode.events import Prompt
 from soloncode.parallel import side_by_side
@@ -59,11 +59,16 @@ def command_text(
             return f"[not run: {why}]"
         return run_inline(shell_command)
 
+    def mentioned_text(mention: Mention) -> str | None:
+        from soloncode.commands.mentioned import MentionedFiles
+
+        return MentionedFiles(command, task, policy, secrets).text_of(mention)
+
     text = render(
         command.file.body,
         task.args,
         partial(side_by_side, output) if run_inline else None,
-        MentionedFiles(command, task, policy, secrets).text_of,
+        mentioned_text,
         command.syntax,
         {**_folder_variables(command, task), **(variables or {})},
     )

@@ -11,7 +11,7 @@ from soloncode.runs.builtins import BuiltinPlan
 from soloncode.runs.plan_task import new_task, policy_for
 from soloncode.runs.plans import BatchPlan, ReviewPlan, SkipPlan, TaskPlan
 from soloncode.settings import SPECS
-from soloncode.state import journal
+from soloncode.state import journal, past_runs
 from soloncode.text import one_line
 from soloncode.workspace.project import Project, find_project
 
@@ -58,14 +58,14 @@ def plan_resume(request: BuiltinPlan, events: Events) -> TaskPlan | ReviewPlan |
     return planned
 
 
-def _unfinished_task(project: Project, session_id: str) -> list[journal.Run]:
+def _unfinished_task(project: Project, session_id: str) -> list[past_runs.Run]:
     """The runs of the session's last task, if that has no verdict yet."""
     if journal.is_running(project, session_id):
         raise UsageError(f"session {session_id} is still running; `soloncode log {session_id}` shows how far")
-    runs = journal.runs(project, session_id)
-    if not journal.unfinished(runs):
+    runs = past_runs.runs(project, session_id)
+    if not past_runs.unfinished(runs):
         raise UsageError(f"session {session_id} has no unfinished task; --session-id {session_id} follows on")
-    return journal.tasks(runs)[-1]
+    return past_runs.tasks(runs)[-1]
 
 
 def _latest_unfinished(project: Project) -> str:

@@ -9,57 +9,18 @@ import fcntl
 import json
 import os
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 from soloncode.errors import UsageError
-from soloncode.events import Batch, Event, Events, Prompt, Rewound, Start, from_json, to_json
+from soloncode.events import Event, Events, Start, from_json, to_json
 from soloncode.result import Result
 from soloncode.state.store import check_version, private, stored
-from soloncode.workspace.files import names_in
+from soloncode.workspace.files import names_in, open_privately
 from soloncode.workspace.project import Project, home
 
 VERSION = 1
-
-
-class Run(NamedTuple):
-    start: Start
-    events: list[Event]  # from `start` on
-    result: Result | None  # None while it runs, and after a crash
-    last_write: float
-    rewound: Rewound | None = None  # the latest undoing of the task that this run began
-
-    @property
-    def has_task(self) -> bool:
-        """False for a run that only continues the task before it."""
-        return not self.start.settings.get("resumed") and any(map(_sets_a_task, self.events))
-
-    @property
-    def has_verdict(self) -> bool:
-        return self.result is not None and self.result.has_verdict
-
-
-def _sets_a_task(event: Event) -> bool:
-    return isinstance(event, Batch) or (isinstance(event, Prompt) and event.task)
-
-
-def tasks(runs: list[Run]) -> list[list[Run]]:
-    """Groups each run with those that resumed it."""
-    groups: list[list[Run]] = []
-    for run in runs:
-        if run.has_task or not groups or groups[-1][-1].has_verdict:
-            groups.append([])
-        groups[-1].append(run)
-    return groups
-
-
-def unfinished(runs: list[Run]) -> Start | None:
-    """The start of the last task, if it has no verdict yet."""
-    if not runs or runs[-1].has_verdict:
-        return None
-    first = tasks(runs)[-1][0]
-    return first.start if first.has_task else None
 
 
 def _valid(name: str) -> bool:
@@ -81,7 +42,7 @@ def path_of(project: Project, session_id: str) -> str:
     return stored(project, "sessions", session_id + ".jsonl")
 
 
-def _parse(lines: Iterable[bytes], path: str) -> Iterator[tuple[Event, float]]:
+def parse(lines: Iterable[bytes], path: str) -> Iterator[tuple[Event, float]]:
     for line in lines:
         with suppress(ValueError, KeyError, TypeError):  # a torn line, or an event of a later release
             data = json.loads(line)
@@ -91,7 +52,7 @@ def _parse(lines: Iterable[bytes], path: str) -> Iterator[tuple[Event, float]]:
                 yield from_json(data), data["at"]
 
 
-def _open(project: Project, session_id: str) -> BinaryIO:
+def open_for_reading(project: Project, session_id: str) -> BinaryIO:
     try:
         return open(path_of(project, session_id), "rb")
     except (FileNotFoundError, NotADirectoryError):
@@ -99,50 +60,8 @@ def _open(project: Project, session_id: str) -> BinaryIO:
 
 
 def read(project: Project, session_id: str) -> list[Event]:
-    with _open(project, session_id) as file:
-        return [event for event, _ in _parse(file, file.name)]
-
-
-def runs(project: Project, session_id: str) -> list[Run]:
-    """A session's runs, oldest first."""
-    found: list[Run] = []
-    with _open(project, session_id) as file:
-        for event, at in _parse(file, file.name):
-            if isinstance(event, Start):
-                found.append(Run(event, [event], None, at))
-            elif isinstance(event, Rewound):
-                found = [
-                    run._replace(rewound=event) if run.start.time == event.started else run for run in found
-                ]
-            elif found and not found[-1].result:
-                found[-1].events.append(event)
-                result = event if isinstance(event, Result) else None
-                found[-1] = found[-1]._replace(result=result, last_write=at)
-    return found
-
-
-class Stretch(NamedTuple):
-    """A part of a journal, for a reader that follows it."""
-
-    events: list[tuple[Event, float]]  # each with the time of writing
-    end: int  # the offset at which the next stretch begins
-
-
-def read_from(
-    project: Project, session_id: str, offset: int, most_bytes: int = -1, types: Sequence[str] = ()
-) -> Stretch:
-    """The whole lines from `offset` on. With `types`, the other events are passed over unparsed."""
-    openings = tuple(f'{{"type": "{name}"'.encode() for name in ("journal", *types))
-    lines, end = [], offset
-    with _open(project, session_id) as file:
-        file.seek(offset)
-        for line in file:
-            if not line.endswith(b"\n") or 0 <= most_bytes < end - offset:
-                break
-            end += len(line)
-            if not types or line.startswith(openings):
-                lines.append(line)
-        return Stretch(list(_parse(lines, file.name)), end)
+    with open_for_reading(project, session_id) as file:
+        return [event for event, _ in parse(file, file.name)]
 
 
 def _starts(project: Project) -> Iterator[str]:
@@ -187,14 +106,14 @@ def _try_lock(descriptor: int, kind: int = fcntl.LOCK_EX) -> bool:
 
 
 def is_running(project: Project, session_id: str) -> bool:
-    with _open(project, session_id) as file:
+    with open_for_reading(project, session_id) as file:
         return not _try_lock(file.fileno(), fcntl.LOCK_SH)
 
 
 @contextmanager
 def held(project: Project, session_id: str) -> Iterator[bool]:
     """Keeps runs out of a session for a while. Gives False if one is in it already."""
-    with _open(project, session_id) as file:
+    with open_for_reading(project, session_id) as file:
         yield _try_lock(file.fileno())
 
 
@@ -254,7 +173,7 @@ class Session:
             while data:
                 data = data[os.write(descriptor, data) :]
             if isinstance(event, Start) and self._is_listed:
-                with open(stored(self._project, "recent"), "ab", opener=_open_privately) as file:
+                with open(stored(self._project, "recent"), "ab", opener=open_privately) as file:
                     file.write(os.fsencode(f"\n{self.id}"))
         except OSError as error:
             # A journal with a gap would mislead more than one that stops. The lock stays.
@@ -262,10 +181,6 @@ class Session:
             self._events.notice(
                 f"session {self.id} cannot be written ({error.strerror}); the rest is not recorded"
             )
-
-
-def _open_privately(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)
 
 
 def open_session(

@@ -8,7 +8,7 @@ from contextlib import closing
 from soloncode.agent.tools.diff import diff
 from soloncode.config import load_secrets, resolve
 from soloncode.events import Json, Start
-from soloncode.state import journal
+from soloncode.state import journal, past_runs
 from soloncode.state.snapshot.diffs import versions_of
 from soloncode.state.store import spill_folder
 from soloncode.text import plain
@@ -26,7 +26,7 @@ def news(project: Project, history: History, session_id: str, offset: int) -> Js
     if not journal.exists(project, session_id):
         return {"exists": False, "events": [], "offset": 0, "more": False}
     summary = history.summaries.of(session_id)
-    stretch = journal.read_from(project, session_id, offset, _STRETCH)
+    stretch = past_runs.read_from(project, session_id, offset, _STRETCH)
     return {
         "exists": True,
         "events": [shown | {"at": at} for event, at in stretch.events if (shown := present(event))],
@@ -44,7 +44,7 @@ def transcript(project: Project, session_id: str, ours: Sequence[Run]) -> list[J
         run.time: {"id": run.id, "input": run.input, "events": list(run.events)} for run in ours
     }
     if not by_time or journal.exists(project, session_id):
-        for run in journal.runs(project, session_id):
+        for run in past_runs.runs(project, session_id):
             events = [*run.events, run.rewound] if run.rewound else run.events
             shown = by_time.setdefault(run.start.time, {"input": run.start.input})
             shown["events"] = [*filter(None, map(present, events))]
@@ -53,7 +53,7 @@ def transcript(project: Project, session_id: str, ours: Sequence[Run]) -> list[J
 
 def diffs(project: Project, session_id: str, started: float) -> list[Json]:
     """What the run that started then did to each file, as far as its snapshot tells."""
-    marks = journal.read_from(project, session_id, 0, types=["start"]).events
+    marks = past_runs.read_from(project, session_id, 0, types=["start"]).events
     later = [event.time for event, _ in marks if isinstance(event, Start) and event.time > started]
     settings = resolve({}, {}, project, lambda notice: None)
     with closing(Shell(project, settings, spill_folder(project), load_secrets(project))) as shell:

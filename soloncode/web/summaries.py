@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from soloncode.events import Event, Rewound, Start
 from soloncode.result import Result
-from soloncode.state import journal
+from soloncode.state import journal, past_runs
 from soloncode.state.store import stored
 from soloncode.text import one_line
 from soloncode.workspace.project import Project
@@ -79,7 +79,7 @@ class Summaries:
         return summary._replace(file=file)
 
     def _read_on(self, session_id: str, summary: Summary) -> Summary:
-        stretch = journal.read_from(
+        stretch = past_runs.read_from(
             self._project, session_id, summary.offset, types=("start", "result", "rewound")
         )
         for event, _ in stretch.events:

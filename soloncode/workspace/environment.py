@@ -1,7 +1,6 @@
 """The environment of a task's commands: nothing in it prompts, and tools find their way in the sandbox."""
 
 import os
-import shlex
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -47,6 +46,8 @@ def adapted(env: dict[str, str], policy: Policy) -> dict[str, str]:
         changes["UV_CACHE_DIR"] = f"{policy.scratch}/uv-cache"
     keyring = expand_home("~/.gnupg")
     if os.path.isdir(keyring) and closed(keyring) and (gpg := program("gpg")):
+        import shlex
+
         # Even to sign through its agent, gpg wants a lock file. A keyring that it cannot write needs none.
         script = f'#!/bin/sh\n[ "$GNUPGHOME" ] || set -- --lock-never "$@"\nexec {shlex.quote(gpg)} "$@"\n'
         with suppress(OSError):

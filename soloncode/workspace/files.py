@@ -41,8 +41,11 @@ def open_privately(path: str, flags: int) -> int:
 
 def append_line(path: str, line: str) -> None:
     """In one write, so that lines from several processes do not mix."""
-    with open(path, "ab", buffering=0, opener=open_privately) as file:
-        file.write(f"{line}\n".encode())
+    descriptor = open_privately(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+    try:
+        os.write(descriptor, f"{line}\n".encode())
+    finally:
+        os.close(descriptor)
 
 
 def remove(path: str) -> None:

@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property, lru_cache
 from os.path import realpath
 
 from soloncode.errors import Denied, ToolError, UsageError
@@ -21,17 +21,36 @@ _ENV_TEMPLATES = (".example", ".sample", ".template", ".dist", ".defaults")
 
 def within(path: str, folders: Iterable[str]) -> bool:
     """Whether the path is one of these folders, or under one."""
-    return any(_holds(folder, path) for folder in folders)
+    return _as_prefix(path).startswith(_as_prefixes(*folders))
 
 
 def holds_any(folder: str, paths: Iterable[str]) -> bool:
-    return any(_holds(folder, path) for path in paths)
+    prefix = _as_prefix(folder)
+    return any(path.startswith(prefix) for path in _as_prefixes(*paths))
 
 
-def _holds(folder: str, path: str) -> bool:
-    if sys.platform == "darwin":
-        folder, path = folder.lower(), path.lower()
-    return path.startswith(folder) and f"{path}/".startswith(folder.rstrip("/") + "/")
+@lru_cache(maxsize=32)  # setting up the sandbox holds a hundred paths against the same few lists
+def _as_prefixes(*folders: str) -> tuple[str, ...]:
+    return tuple(map(_as_prefix, folders))
+
+
+def _as_prefix(folder: str) -> str:
+    """What the path of everything below the folder starts with."""
+    return (folder.lower() if sys.platform == "darwin" else folder).rstrip("/") + "/"
+
+
+def _real_paths(paths: Iterable[str]) -> Iterator[str]:
+    """`realpath` for many absolute paths, with one look at each folder that they share."""
+
+    @cache
+    def real(path: str) -> str:
+        folder, _, name = path.rpartition("/")
+        if not folder or name in ("", ".", ".."):
+            return realpath(path)
+        path = f"{real(folder).rstrip('/')}/{name}"
+        return realpath(path) if os.path.islink(path) else path
+
+    return map(real, paths)
 
 
 class Policy:
@@ -113,7 +132,7 @@ class Policy:
     def hidden(self) -> list[str]:
         """Unreadable, apart from what `shown` lists."""
         named = [*known_paths.credential_stores(), home()]
-        stores = dict.fromkeys(map(realpath, [*named, *self._linked_from(named), "/dev"]))
+        stores = dict.fromkeys(_real_paths([*named, *self._linked_from(named), "/dev"]))
         opened = [*self.added, self.root, os.devnull]  # a variable may say "none" with /dev/null
         closed = [store for store in stores if store not in opened and not within(self._home, [store])]
         return [*closed, *self._hidden_on_request]
@@ -123,7 +142,7 @@ class Policy:
         # Something that holds a store would show all of it, as a symlink named `x.pub` could.
         return [
             path
-            for path in [*map(realpath, self._public), *self.added, self.root, *self.writable]
+            for path in [*_real_paths(self._public), *self.added, self.root, *self.writable]
             if within(path, self.hidden)
             and not holds_any(path, self.hidden)
             and not within(path, self._hidden_on_request)
@@ -164,7 +183,7 @@ class Policy:
         if not self.read_only and os.path.isfile(f"{venv}/pyvenv.cfg"):
             folders.append(venv)
         # What lies in the project needs no rule, and a task could have made it a symlink to anywhere.
-        return (realpath(path) for path in folders if self.root_holds_home or not within(path, [self.root]))
+        return _real_paths(path for path in folders if self.root_holds_home or not within(path, [self.root]))
 
     def _is_safe_to_share(self, folder: str, locked: list[str]) -> bool:
         kept = [*locked, *self.installation, *self._hidden_on_request]

@@ -212,7 +212,7 @@ def _children_of(pid: int, threads: Iterable[str] = ()) -> set[int]:
     found: set[int] = set()
     with suppress(OSError):
         for thread in threads or os.listdir(f"/proc/{pid}/task"):
-            with suppress(OSError), open(f"/proc/{pid}/task/{thread}/children", "rb") as file:
+            with suppress(OSError), open(f"/proc/{pid}/task/{thread}/children", "rb", buffering=0) as file:
                 found.update(map(int, file.read().split()))
     return found
 

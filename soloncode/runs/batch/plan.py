@@ -14,7 +14,7 @@ from soloncode.runs.invocation import Invocation
 from soloncode.runs.plan_task import plan_task
 from soloncode.runs.plans import BatchPlan
 from soloncode.runs.stdin import read_stdin
-from soloncode.state import journal
+from soloncode.state import past_runs
 from soloncode.workspace.project import Project
 
 
@@ -30,7 +30,7 @@ def plan_batch(invocation: Invocation, found: Found, events: Events) -> BatchPla
     return batch._replace(items=[item for item in items if is_in_shard(item, shard)])
 
 
-def plan_rest(runs: list[journal.Run], request: Invocation, events: Events) -> BatchPlan:
+def plan_rest(runs: list[past_runs.Run], request: Invocation, events: Events) -> BatchPlan:
     """For `/resume`. `runs` are the batch's first run and those that resumed it."""
     if runs[0].rewound:  # the items that passed have lost their work
         raise UsageError("/rewind has undone this batch, so its verdicts no longer stand; run it again")
@@ -79,7 +79,7 @@ def _refuse_expanded_pattern(invocation: Invocation, found: Found) -> None:
 
 
 def _progress(
-    runs: list[journal.Run], items: list[str], project: Project
+    runs: list[past_runs.Run], items: list[str], project: Project
 ) -> tuple[dict[int, Result], dict[int, str]]:
     """By item: the results that are verdicts, and the sessions that can be resumed."""
     events = [event for run in runs for event in run.events]
@@ -89,8 +89,8 @@ def _progress(
     unfinished = {}
     for number in sessions.keys() - finished.keys():
         with suppress(UsageError):  # its journal is gone, so it starts again
-            own_runs = journal.runs(project, sessions[number])
-            if journal.unfinished(own_runs):
+            own_runs = past_runs.runs(project, sessions[number])
+            if past_runs.unfinished(own_runs):
                 unfinished[number] = sessions[number]
             elif own_runs and (result := own_runs[-1].result) and result.has_verdict:
                 finished[number] = result._replace(item=items[number])  # the batch died before it heard

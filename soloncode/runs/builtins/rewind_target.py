@@ -7,7 +7,7 @@ from typing import NamedTuple
 from soloncode.display import moment
 from soloncode.errors import UsageError
 from soloncode.events import ChildStart, Events, Start
-from soloncode.state import journal
+from soloncode.state import journal, past_runs
 from soloncode.state.snapshot import crash, retention, running
 from soloncode.state.snapshot.changes import read_changes
 from soloncode.state.snapshot.folder import SnapshotFolder, snapshots_of
@@ -48,9 +48,9 @@ def project_that_lost_its_git(shell: Shell, here: Project) -> Project | None:
     return None
 
 
-def _runs(project: Project, session_id: str) -> list[journal.Run]:
+def _runs(project: Project, session_id: str) -> list[past_runs.Run]:
     with suppress(UsageError):
-        return journal.runs(project, session_id)
+        return past_runs.runs(project, session_id)
     return []
 
 
@@ -112,7 +112,7 @@ def find_target(project: Project, session_id: str, shell: Shell, last_only: bool
             + _advice(project, shell)
         )
     latest = pending[0]
-    for task in reversed(journal.tasks(_runs(project, session_id))):
+    for task in reversed(past_runs.tasks(_runs(project, session_id))):
         start = task[0].start
         is_on_record = task[-1].result is None or latest.time <= task[-1].last_write
         if start.time <= latest.time and is_on_record:

@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from soloncode.errors import UsageError
-from soloncode.state import journal
+from soloncode.state import past_runs
 from soloncode.state.snapshot.changes import earlier_content, read_changes
 from soloncode.state.snapshot.file_state import Entry
 from soloncode.state.snapshot.folder import SnapshotFolder, snapshots_of
@@ -59,7 +59,7 @@ def _changed_earlier(current: SnapshotFolder) -> dict[str, _Version]:
     """What the task's earlier runs changed, each file as the first of them found it."""
     earlier: dict[str, _Version] = {}
     with suppress(UsageError, IndexError, OSError):  # the session has no journal
-        began = journal.tasks(journal.runs(current.project, current.session_id))[-1][0].start.time
+        began = past_runs.tasks(past_runs.runs(current.project, current.session_id))[-1][0].start.time
         for folder in reversed(snapshots_of(current.project, current.session_id, current.shell)):
             if began <= folder.time < current.time and not folder.has("rewound"):
                 changes = read_changes(folder)

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from soloncode.errors import UsageError
 from soloncode.events import ChildResult, ChildStart, Events
-from soloncode.state import journal
+from soloncode.state import past_runs
 from soloncode.state.snapshot import activity, running
 from soloncode.state.snapshot.baseline import MOST_IGNORED_FILES, read_baseline
 from soloncode.state.snapshot.conclude import Conclusion
@@ -47,7 +47,7 @@ def settle(folder: SnapshotFolder, events: Events) -> None:
         return
     until = 0.0
     with suppress(UsageError):  # it has no journal
-        runs = journal.runs(folder.project, folder.session_id)
+        runs = past_runs.runs(folder.project, folder.session_id)
         until = max(
             (_last_sign(folder.project, run) for run in runs if run.start.time <= folder.time), default=0
         )
@@ -57,12 +57,12 @@ def settle(folder: SnapshotFolder, events: Events) -> None:
     conclusion.store()
 
 
-def _last_sign(project: Project, run: journal.Run) -> float:
+def _last_sign(project: Project, run: past_runs.Run) -> float:
     """Of life. The items of a batch write journals of their own."""
     ended = {event.number for event in run.events if isinstance(event, ChildResult)}
     times = [run.last_write]
     for event in run.events:
         if isinstance(event, ChildStart) and event.number not in ended:
             with suppress(UsageError):
-                times += [item.last_write for item in journal.runs(project, event.session_id)]
+                times += [item.last_write for item in past_runs.runs(project, event.session_id)]
     return max(times)
