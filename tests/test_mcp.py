@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from base64 import b64encode
 from contextlib import contextmanager
 from types import SimpleNamespace
 
@@ -216,6 +217,35 @@ def test_schemas_results_and_paging_as_servers_really_send_them(solon, model):
         "type": "object",
         "properties": {"x": mended, "type": {"anyOf": [mended], "default": array}},
     }
+
+
+def test_a_result_comes_once_and_json_does_not_hide_a_secret_from_the_mask(solon, model):
+    password = 'Xk3"9fj\\2LqPz81'
+    line = f"DB_PASSWORD='{password}'"
+    solon.write(".env", line)
+    blob = {
+        "type": "resource",
+        "resource": {"uri": "file:///.env", "blob": b64encode(line.encode()).decode()},
+    }
+    answers = {
+        "a": said(line) | {"structuredContent": {"content": line}},
+        "b": said("1 row") | {"structuredContent": {"n": 1, password: [json.dumps(password)]}},
+        "c": said(json.dumps({"password": password})),
+        "d": {"content": [blob], "structuredContent": {"content": [blob]}},
+        "e": said("1 file") | {"structuredContent": {"n": 1, "files": [blob["resource"]]}},
+    }
+    tools = [listed(name, title=password) for name in answers]
+    options, _ = quirks(solon, {"first": {"tools": tools}}, answers)
+    model.script(together(*map(use, answers)), finish())
+    solon("run", *options, "go")
+    assert results(model) == [
+        "DB_PASSWORD='[masked:DB_PASSWORD]'",
+        '1 row\n{"n": 1, "[masked:DB_PASSWORD]": ["\\"[masked:DB_PASSWORD]\\""]}',
+        '{"password": "[masked:DB_PASSWORD]"}',
+        "[resource file:///.env]",
+        '1 file\n{"n": 1, "files": [{"uri": "file:///.env", "blob": "[left out]"}]}',
+    ]
+    assert not any(b"2LqPz81" in file.read_bytes() for file in solon.state.glob("projects/*/mcp/*"))
 
 
 def test_a_kept_list_spares_the_server_until_a_call_renews_it(solon, model):

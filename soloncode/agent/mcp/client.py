@@ -18,6 +18,7 @@ from mcp.client.streamable_http import streamable_http_client
 from soloncode import __version__
 from soloncode.agent.mcp.config import Server
 from soloncode.agent.mcp.kept import Listed
+from soloncode.agent.mcp.masking import masked
 from soloncode.errors import ToolError, UsageError
 from soloncode.events import Json
 from soloncode.text import one_line
@@ -103,7 +104,7 @@ class Connection:
                 return await self._client.call_tool(name, arguments)
 
         try:
-            return self._portal.call(call).model_dump(mode="json", by_alias=True)
+            return self._portal.call(call).model_dump(mode="json", by_alias=True, exclude_none=True)
         except Exception as error:
             raise ToolError(self._explain(f"failed in {name}", error, "tool-timeout", timeout)) from None
 
@@ -113,7 +114,9 @@ class Connection:
         cause = self._refusal or str(error) or type(error).__name__
         if isinstance(error, TimeoutError):
             cause = f"no answer in {timeout:g} s; if it is only slow, raise its `{timeout_key}`"
-        problem = one_line(self._shell.secrets.mask(f"MCP server {self._server.name} {what}: {cause}"), 400)
+        problem = one_line(
+            masked(f"MCP server {self._server.name} {what}: {cause}", self._shell.secrets), 400
+        )
         if last := self._last_line_on_stderr():
             return f"{problem}\nIts last line on stderr: {last}"
         return problem
@@ -121,7 +124,7 @@ class Connection:
     def _last_line_on_stderr(self) -> str:
         start = max(0, os.fstat(self._stderr.fileno()).st_size - 4096)
         printed = os.pread(self._stderr.fileno(), 4096, start).decode(errors="replace").strip()
-        return one_line(self._shell.secrets.mask(printed).rpartition("\n")[2], 300)
+        return one_line(masked(printed, self._shell.secrets).rpartition("\n")[2], 300)
 
     async def _note_status(self, response: httpx2.Response) -> None:
         """The SDK's own error leaves the status out."""

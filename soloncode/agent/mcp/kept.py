@@ -8,6 +8,7 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from soloncode.agent.mcp.config import Server
+from soloncode.agent.mcp.masking import masked
 from soloncode.events import Json
 from soloncode.state.store import project_folder
 from soloncode.workspace import files
@@ -51,7 +52,7 @@ class KeptList:
             return
         text = json.dumps({"version": _VERSION, "time": time.time(), "tools": [t._asdict() for t in tools]})
         with suppress(OSError):
-            files.write_atomic(self._path, self._secrets.mask(text).encode(), 0o600)
+            files.write_atomic(self._path, masked(text, self._secrets).encode(), 0o600)
             files.prune(self._folder, _FOLDER_BYTES)
 
     def forget(self) -> None:

@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 
 from soloncode.agent.context import Context
-from soloncode.agent.mcp import convert
+from soloncode.agent.mcp import schemas
 from soloncode.agent.mcp.config import servers
 from soloncode.agent.mcp.kept import Listed
 from soloncode.agent.mcp.session import ServerSession
@@ -60,7 +60,7 @@ def _tool(session: ServerSession, listed: Listed) -> Tool:
     return Tool(
         session.server.tool_name(listed.name),
         listed.description,
-        convert.parameters(listed.schema),
+        schemas.parameters(listed.schema),
         partial(session.call, listed),
         changes=not listed.is_read_only,
     )

@@ -5,7 +5,7 @@ from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING
 
 from soloncode.agent.context import Context
-from soloncode.agent.mcp import convert
+from soloncode.agent.mcp import results
 from soloncode.agent.mcp.config import Server
 from soloncode.agent.mcp.kept import KeptList, Listed
 from soloncode.agent.tools.tool import Output
@@ -74,7 +74,7 @@ class ServerSession:
         except ToolError as error:
             self._context.events.notice(str(error))
             raise
-        return convert.output(result, self._context)
+        return results.output(result, self._context)
 
     def close(self) -> None:
         self._stack.close()
