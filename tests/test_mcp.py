@@ -8,6 +8,7 @@ import sys
 import time
 from base64 import b64encode
 from contextlib import contextmanager
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -246,6 +247,33 @@ def test_a_result_comes_once_and_json_does_not_hide_a_secret_from_the_mask(solon
         '1 file\n{"n": 1, "files": [{"uri": "file:///.env", "blob": "[left out]"}]}',
     ]
     assert not any(b"2LqPz81" in file.read_bytes() for file in solon.state.glob("projects/*/mcp/*"))
+
+
+def test_rules_take_a_name_as_its_server_spells_it_and_idle_ones_are_named(solon, model):
+    long = "x" * 60
+    names = ("repo.delete", "repo.push", f"{long}_drop", "a.b", "a_b", "hidden")
+    pages = {"first": {"tools": [listed(name) for name in names]}}
+    keys = {"disabled-tools": ["hidden", "deleteAll"]}
+    (_, path), _ = quirks(solon, pages, {"a.b": said("dot"), "a_b": said("line")}, **keys)
+    server = json.loads(Path(path).read_text())["mcpServers"]["t"]
+    options = config(solon, **{"t": server, "my.fs": {"command": "false"}, "my.db": server})
+    allowed = "mcp__t, mcp__my.fs, mcp__my.db__a.b, mcp__t__nope, mcp__other"
+    denied = "mcp__my.fs, mcp__t__repo.delete, mcp__t__repo_push, mcp__t__*_drop, mcp__t__typo, mcp__absent"
+    denied += ", mcp__t__a_b(rm *)"
+    model.script(finish())
+    done = solon("run", *options, "--allowed-tools", allowed, "--disallowed-tools", denied, "go")
+    assert done.returncode == 0 and "mcp__t__a_b(rm *) limits nothing" in done.stderr
+    assert [name[:15] for name in offered(model)] == ["mcp__my_db__a_b", "a_b", offered(model)[2]]
+    idle = [line.partition("no MCP tool matches ")[2] for line in done.stderr.splitlines()]
+    assert set(filter(None, idle)) == {
+        "deleteAll in the `disabled-tools` of t",
+        "deleteAll in the `disabled-tools` of my.db",
+        "mcp__other, mcp__t__nope in allowed-tools",
+        "mcp__t__typo in disallowed-tools",
+    }
+    model.script(together(use("a_b"), use(offered(model)[2])), finish())
+    solon("run", *options, "--allowed-tools", "mcp__t", "go")
+    assert results(model) == ["line", "dot"]
 
 
 def test_a_kept_list_spares_the_server_until_a_call_renews_it(solon, model):

@@ -24,15 +24,17 @@ class Permissions:
     def __init__(self, allowed: tuple[str, ...], disallowed: tuple[str, ...], root: str) -> None:
         self._root = root
         self._allowed = [parse(text) for text in allowed]  # each list has to agree
-        self._denied = [rule for text in disallowed for rule in parse(text)]
-        self._granted = [rule for rules in self._allowed for rule in rules]
+        self.denied = [rule for text in disallowed for rule in parse(text)]
+        self.granted = [rule for rules in self._allowed for rule in rules]
+        self.other_names: dict[str, list[str]] = {}  # by the name under which an MCP tool is offered
 
     def narrowed(self, allowed: tuple[str, ...], disallowed: tuple[str, ...]) -> "Permissions":
         """A subagent's permissions. Its own lists can take away, but they grant nothing."""
         narrow = Permissions(allowed, disallowed, self._root)
         narrow._allowed += self._allowed
-        narrow._denied += self._denied
-        narrow._granted = self._granted
+        narrow.denied += self.denied
+        narrow.granted = self.granted
+        narrow.other_names = self.other_names
         return narrow
 
     def offers(self, tool: str) -> bool:
@@ -45,18 +47,16 @@ class Permissions:
 
     def granted_patterns(self, tool: str) -> list[str]:
         """The patterns in the task's own rules for a tool, such as `git add:*`."""
-        return [rule.pattern for rule in self._granted if rule.tool == tool and rule.pattern]
+        return [rule.pattern for rule in self.granted if rule.tool == tool and rule.pattern]
 
-    def may_offer(self, server: str) -> bool:
-        """Whether an MCP server is worth starting. `server` is the `mcp__NAME` that its tools begin with."""
-        prefix = server.lower().removesuffix("__") + "__"
-
-        def may_name_its_tools(rule: Rule) -> bool:
-            head, star, _ = rule.tool.partition("*")
-            return (rule.tool + "__").startswith(prefix) or bool(star and prefix.startswith(head))
-
-        is_in_every_list = all(any(map(may_name_its_tools, rules)) for rules in self._allowed)
-        return is_in_every_list and None not in self._denials(prefix)
+    def may_offer(self, *spellings: str) -> bool:
+        """Whether an MCP server is worth starting. Each spelling is an `mcp__NAME` of that one server."""
+        is_in_every_list = all(
+            any(rule.may_name_tools_of(name) for rule in rules for name in spellings)
+            for rules in self._allowed
+        )
+        is_denied = any(None in self._denials(name.removesuffix("__") + "__") for name in spellings)
+        return is_in_every_list and not is_denied
 
     @property
     def restricts_bash(self) -> bool:
@@ -160,15 +160,18 @@ class Permissions:
     def _is_free(self, tool: str) -> bool:
         return not self._denials(tool) and not self._limits(tool)
 
+    def _names(self, rule: Rule, tool: str) -> bool:
+        return any(rule.names(name.lower()) for name in (tool, *self.other_names.get(tool, ())))
+
     def _denials(self, tool: str) -> list[str | None]:
         """The patterns that are ruled out for a tool. None stands for the whole tool."""
-        return [rule.pattern for rule in self._denied if rule.names(tool.lower())]
+        return [rule.pattern for rule in self.denied if self._names(rule, tool)]
 
     def _limits(self, tool: str) -> list[list[str]]:
         """For each list that does not allow the whole tool, the patterns that it does allow."""
         if tool in _ALWAYS_ALLOWED:
             return []
-        lists = [[rule.pattern for rule in rules if rule.names(tool.lower())] for rules in self._allowed]
+        lists = [[rule.pattern for rule in rules if self._names(rule, tool)] for rules in self._allowed]
         if tool in _ALLOWED_UNLESS_LISTED:
             lists = [patterns for patterns in lists if patterns]
         return [list(filter(None, patterns)) for patterns in lists if None not in patterns]

@@ -28,6 +28,12 @@ class Rule(NamedTuple):
         names_its_server = self.tool.startswith("mcp__") and tool.startswith(self.tool + "__")
         return names_its_server or fnmatchcase(tool, self.tool)
 
+    def may_name_tools_of(self, server: str) -> bool:
+        """`server` is the `mcp__NAME` that its tools begin with."""
+        prefix = server.lower().removesuffix("__") + "__"
+        head, star, _ = self.tool.partition("*")
+        return (self.tool + "__").startswith(prefix) or bool(star and prefix.startswith(head))
+
 
 def parse(text: str) -> list[Rule]:
     unreadable = UsageError(

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import zlib
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -32,14 +31,6 @@ class Server(NamedTuple):
     def includes(self, tool: str) -> bool:
         is_enabled = "*" in self.enabled_tools or tool in self.enabled_tools
         return is_enabled and tool not in self.disabled_tools
-
-    def tool_name(self, tool: str) -> str:
-        """Providers take at most 64 letters, digits, `_` and `-`."""
-        exact = f"mcp__{self.name}__{tool}"
-        name = re.sub(r"[^A-Za-z0-9_-]", "_", exact)
-        if len(name) <= 64:
-            return name
-        return f"{name[:55]}_{zlib.crc32(exact.encode()):08x}"
 
 
 _VARIABLE = r"\$\{(?:env:)?(\w+)(?::-([^{}]*))?\}"
