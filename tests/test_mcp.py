@@ -181,10 +181,10 @@ def listed(name, read_only=True, **schema):
     }
 
 
-def quirks(solon, pages, results=None, **keys):
+def quirks(solon, pages, results=None, era="old", **keys):
     """The options for a server that plays these, and the file that has one letter for each of its starts."""
     play = solon.project.parent / "tmp/play"
-    play.with_suffix(".json").write_text(json.dumps({"pages": pages, "results": results}))
+    play.with_suffix(".json").write_text(json.dumps({"pages": pages, "results": results, "era": era}))
     server = {"command": sys.executable, "args": ["-IS", str(ROOT / "tests/mcp_quirks.py"), str(play)]}
     return config(solon, t=server | keys), play.with_suffix(".starts")
 
@@ -274,6 +274,12 @@ def test_rules_take_a_name_as_its_server_spells_it_and_idle_ones_are_named(solon
     model.script(together(use("a_b"), use(offered(model)[2])), finish())
     solon("run", *options, "--allowed-tools", "mcp__t", "go")
     assert results(model) == ["line", "dot"]
+
+
+def test_a_server_that_knows_only_the_new_protocol_starts_too(solon, model):
+    options, _ = quirks(solon, {"first": {"tools": [listed("a")]}}, {"a": said("ran")}, era="new")
+    model.script(use("a"), finish())
+    assert solon("run", *options, "go").returncode == 0 and results(model) == ["ran"]
 
 
 def test_a_kept_list_spares_the_server_until_a_call_renews_it(solon, model):

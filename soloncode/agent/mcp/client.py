@@ -5,7 +5,7 @@ import os
 import tempfile
 from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import Future
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from typing import Any, TextIO
 
 import anyio
@@ -73,6 +73,12 @@ async def _all_tools(client: mcp.Client) -> list[Listed]:
     ]
 
 
+def _first(error: BaseException) -> BaseException:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return error
+
+
 class Connection:
     """Starts connecting at once, so that servers start side by side. Its failures are `ToolError`s."""
 
@@ -109,8 +115,7 @@ class Connection:
             raise ToolError(self._explain(f"failed in {name}", error, "tool-timeout", timeout)) from None
 
     def _explain(self, what: str, error: BaseException, timeout_key: str, timeout: float) -> str:
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
+        error = _first(error)
         cause = self._refusal or str(error) or type(error).__name__
         if isinstance(error, TimeoutError):
             cause = f"no answer in {timeout:g} s; if it is only slow, raise its `{timeout_key}`"
@@ -133,9 +138,9 @@ class Connection:
             self._refusal = f"HTTP {response.status_code}; check its `url` and `headers`" if refused else ""
 
     async def _serve(self) -> None:
-        ours = mcp.Implementation(name="soloncode", version=__version__)
         try:
-            async with mcp.Client(self._transport(), client_info=ours) as client:
+            async with AsyncExitStack() as stack:
+                client = await self._connect(stack)
                 self._client = client
                 self._ready.set_result(await _all_tools(client))
                 await anyio.sleep_forever()
@@ -143,6 +148,22 @@ class Connection:
             self._client = None
             if not self._ready.done():
                 self._ready.set_exception(error)
+
+    async def _connect(self, stack: AsyncExitStack) -> mcp.Client:
+        """On a stream the old handshake comes first: some servers exit on the newer probe, or ignore it."""
+        if self._server.type != "http":
+            try:
+                return await stack.enter_async_context(self._new_client("legacy"))
+            except Exception as error:
+                cause = _first(error)
+                was_refused = isinstance(cause, mcp.MCPError) and cause.code != mcp.types.CONNECTION_CLOSED
+                if not was_refused:
+                    raise
+        return await stack.enter_async_context(self._new_client("auto"))
+
+    def _new_client(self, mode: str) -> mcp.Client:
+        ours = mcp.Implementation(name="soloncode", version=__version__)
+        return mcp.Client(self._transport(), client_info=ours, mode=mode)
 
     @asynccontextmanager
     async def _transport(self) -> AsyncIterator[Any]:
