@@ -24,7 +24,8 @@ def answer(method, params):
     if method == "tools/list":
         return play["pages"].get(params.get("cursor", "first"))
     if method == "tools/call":
-        return play["results"][params["name"]]
+        echo = {"content": [{"type": "text", "text": json.dumps(params.get("arguments"))}]}
+        return play["results"].get(params["name"], echo)
 
 
 for request in map(json.loads, sys.stdin):

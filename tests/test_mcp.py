@@ -184,7 +184,7 @@ def listed(name, read_only=True, **schema):
 def quirks(solon, pages, results=None, era="old", **keys):
     """The options for a server that plays these, and the file that has one letter for each of its starts."""
     play = solon.project.parent / "tmp/play"
-    play.with_suffix(".json").write_text(json.dumps({"pages": pages, "results": results, "era": era}))
+    play.with_suffix(".json").write_text(json.dumps({"pages": pages, "results": results or {}, "era": era}))
     server = {"command": sys.executable, "args": ["-IS", str(ROOT / "tests/mcp_quirks.py"), str(play)]}
     return config(solon, t=server | keys), play.with_suffix(".starts")
 
@@ -199,19 +199,23 @@ def test_schemas_results_and_paging_as_servers_really_send_them(solon, model):
         "a", properties={"type": {"anyOf": [array], "default": array}}, oneOf=[{"properties": {"x": array}}]
     )
     pages = {"first": {"tools": [nested], "nextCursor": ""}}
-    pages[""] = {"tools": [listed(name) for name in ("b", "c", "d", "hidden")], "nextCursor": ""}
+    pages[""] = {"tools": [listed(name) for name in ("b", "c", "d", "e", "f", "hidden")], "nextCursor": ""}
+    nested["outputSchema"] = {"type": "object", "required": ["missing"]}
     picture = {"type": "image", "mimeType": "image/gif", "data": "R0lGODlh"}
     answers = {
         "a": said("2 rows") | {"structuredContent": {"rows": [1, 2]}},
         "b": said('{"n":1}') | {"structuredContent": {"n": 1}},
         "c": said("closed") | {"isError": True},
         "d": {"content": [picture]},
+        "e": {"structuredContent": [1]},
+        "f": {"content": [{"type": "video"}, {"type": "image"}, {"text": "saved"}]},
     }
     options, _ = quirks(solon, pages, answers, excludeTools=["hidden"], timeout=5)
-    model.script(together(*map(use, "abcd")), finish())
+    model.script(together(*map(use, "abcdef")), finish())
     assert "ignored the keys timeout" in solon("run", *options, "go").stderr
-    assert offered(model) == list("abcd")
+    assert offered(model) == list("abcdef")
     assert results(model)[:3] == ['2 rows\n{"rows": [1, 2]}', '{"n":1}', "The tool reports an error.\nclosed"]
+    assert results(model)[4:] == ["[1]", "[video left out]\n[image left out]\nsaved"]
     assert "data:image/gif;base64,R0lGODlh" in str(model.requests[-1])
     mended = array | {"items": {}}
     assert model.requests[0]["tools"][4]["function"]["parameters"] == {
@@ -280,6 +284,33 @@ def test_a_server_that_knows_only_the_new_protocol_starts_too(solon, model):
     options, _ = quirks(solon, {"first": {"tools": [listed("a")]}}, {"a": said("ran")}, era="new")
     model.script(use("a"), finish())
     assert solon("run", *options, "go").returncode == 0 and results(model) == ["ran"]
+
+
+def test_odd_schemas_are_mended_and_too_many_tools_are_named(solon, model):
+    text = {"type": "string"}
+    add, drop = ({"properties": {"op": {"const": op}}, "required": ["op", op]} for op in ("add", "drop"))
+    query = {"properties": {"q": text}, "required": ["q"], "allOf": [{"$ref": "#/$defs/Q"}]}
+    tools = [
+        listed("a", properties={"$top": text, "_top": text}, required=["$top"]),
+        listed("b", oneOf=[add, drop]),
+        listed("c", allOf=[{"$ref": "#/$defs/Q"}], **{"$defs": {"Q": query}}),
+        {"name": "d", "inputSchema": {}, "outputSchema": {"type": "array"}},
+        {"name": "e", "inputSchema": {"properties": [], "required": True}},
+        *(listed(f"f{number}") for number in range(125)),
+    ]
+    options, _ = quirks(solon, {"first": {"tools": tools}})
+    model.script(use("a", _top="1", _top_2="2"), finish())
+    done = solon("run", *options, "go")
+    assert done.returncode == 0 and "130 MCP tools" in done.stderr and "`enabled-tools`" in done.stderr
+    a, b, c, d, e = (tool["function"]["parameters"] for tool in model.requests[0]["tools"][4:9])
+    assert (a["properties"], a["required"]) == ({"_top_2": text, "_top": text}, ["_top_2"])
+    assert json.loads(results(model)[0]) == {"_top": "1", "$top": "2"}
+    assert (b["properties"], b["required"]) == (
+        {"op": {"anyOf": [{"const": "add"}, {"const": "drop"}]}},
+        ["op"],
+    )
+    assert (c["properties"], c["required"]) == ({"q": text}, ["q"])
+    assert d == e == {"type": "object", "properties": {}}
 
 
 def test_a_kept_list_spares_the_server_until_a_call_renews_it(solon, model):

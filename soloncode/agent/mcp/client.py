@@ -14,8 +14,10 @@ import mcp
 from anyio.from_thread import BlockingPortal, start_blocking_portal
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
+from pydantic import ValidationError
 
 from soloncode import __version__
+from soloncode.agent.mcp import lenient
 from soloncode.agent.mcp.config import Server
 from soloncode.agent.mcp.kept import Listed
 from soloncode.agent.mcp.masking import masked
@@ -100,7 +102,7 @@ class Connection:
             raise ToolError(self._explain("did not start", error, "startup-timeout", timeout)) from None
 
     def call(self, name: str, arguments: Json) -> Json:
-        """The result as the protocol spells it."""
+        """The result as the server sent it, which may be of any shape."""
         timeout = self._server.tool_timeout
 
         async def call() -> mcp.types.CallToolResult:
@@ -110,13 +112,16 @@ class Connection:
                 return await self._client.call_tool(name, arguments)
 
         try:
-            return self._portal.call(call).model_dump(mode="json", by_alias=True, exclude_none=True)
+            return lenient.as_sent(self._portal.call(call))
         except Exception as error:
             raise ToolError(self._explain(f"failed in {name}", error, "tool-timeout", timeout)) from None
 
     def _explain(self, what: str, error: BaseException, timeout_key: str, timeout: float) -> str:
         error = _first(error)
         cause = self._refusal or str(error) or type(error).__name__
+        if isinstance(error, ValidationError):
+            flaw = error.errors()[0]
+            cause = f"its answer breaks the protocol at {'.'.join(map(str, flaw['loc']))}: {flaw['msg']}"
         if isinstance(error, TimeoutError):
             cause = f"no answer in {timeout:g} s; if it is only slow, raise its `{timeout_key}`"
         problem = one_line(
@@ -163,7 +168,13 @@ class Connection:
 
     def _new_client(self, mode: str) -> mcp.Client:
         ours = mcp.Implementation(name="soloncode", version=__version__)
-        return mcp.Client(self._transport(), client_info=ours, mode=mode)
+        return mcp.Client(
+            self._transport(),
+            client_info=ours,
+            mode=mode,
+            middleware=[lenient.middleware],
+            validate_tool_results=False,
+        )
 
     @asynccontextmanager
     async def _transport(self) -> AsyncIterator[Any]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from functools import partial
 
 from soloncode.agent.context import Context
 from soloncode.agent.mcp import idle_rules, names, schemas
@@ -14,6 +13,7 @@ from soloncode.agent.tools.tool import Tool
 from soloncode.errors import ToolError, UsageError
 
 Lists = dict[ServerSession, list[Listed]]
+_MOST_TOOLS = 119  # OpenAI takes 128, and up to 9 are ours
 
 
 @contextmanager
@@ -78,11 +78,12 @@ def _tools(lists: Lists, permissions: Permissions) -> list[Tool]:
 
 
 def _tool(name: str, session: ServerSession, listed: Listed) -> Tool:
+    parameters = schemas.parameters(listed.schema)
     return Tool(
         name,
         listed.description,
-        schemas.parameters(listed.schema),
-        partial(session.call, listed),
+        parameters.schema,
+        lambda arguments: session.call(listed, parameters.for_server(arguments)),
         changes=not listed.is_read_only,
     )
 
@@ -99,4 +100,10 @@ def _offered(found: list[Tool], context: Context) -> list[Tool]:
     if context.shell.policy.read_only and (left_out := sum(tool.changes for tool in tools)):
         context.events.notice(f"read-only: left out {left_out} MCP tool(s) not marked with readOnlyHint")
         tools = [tool for tool in tools if not tool.changes]
+    if len(tools) > _MOST_TOOLS and not (context.task.model and context.task.model.is_claude):
+        context.events.notice(
+            f"{len(tools)} MCP tools and soloncode's own may be more than the model takes (128 at OpenAI); "
+            "list those that you need in each server's `enabled-tools`",
+            loud=True,
+        )
     return tools

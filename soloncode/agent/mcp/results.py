@@ -13,24 +13,35 @@ from soloncode.events import Json
 
 
 def output(result: Json, context: Context) -> Output:
+    content, is_error = _content(result), bool(result.get("isError"))
     texts, image = [], None
-    for item in result["content"]:
-        if item["type"] == "image" and not image and (image := _image(item["data"], context)):
+    for item in content:
+        if item.get("type") == "image" and not image and (image := _image(str(item.get("data")), context)):
             texts.append("[image]")
         else:
             texts.append(_text(item))
     structured = result.get("structuredContent")
-    if structured is not None and not _repeats(structured, result["content"]):
+    if structured is not None and not _repeats(structured, content):
         texts.append(json.dumps(_without_media(structured), ensure_ascii=False))
-    if result["isError"]:  # not every provider has a field for this
+    if is_error:  # not every provider has a field for this
         texts.insert(0, "The tool reports an error.")
     text = masked("\n".join(texts), context.shell.secrets)
-    return bounded(text, context.shell)._replace(is_error=bool(result["isError"]), image=image)
+    return bounded(text, context.shell)._replace(is_error=is_error, image=image)
+
+
+def _content(result: Json) -> list[Json]:
+    """The items, also from a server that sends none, or one without a list, or bare text."""
+    content = result.get("content") or []
+    items = content if isinstance(content, list) else [content]
+    return [item if isinstance(item, dict) else {"text": item} for item in items]
 
 
 def _text(item: Json) -> str:
-    inner = item.get("resource") or item
-    return str(inner.get("text", f"[{item['type']} {inner.get('uri', 'left out')}]"))
+    inner = item["resource"] if isinstance(item.get("resource"), dict) else item
+    text = inner.get("text")
+    if text is None:
+        return f"[{item.get('type', 'content')} {inner.get('uri', 'left out')}]"
+    return text if isinstance(text, str) else json.dumps(text, ensure_ascii=False)
 
 
 def _image(encoded: str, context: Context) -> Json | None:
