@@ -5,9 +5,11 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from base64 import b64encode
 from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -48,6 +50,41 @@ def listening(kind):
             yield f"http://127.0.0.1:{process.stdout.readline().strip()}/{'sse' if kind == 'sse' else 'mcp'}"
         finally:
             process.kill()
+
+
+@contextmanager
+def forgetful():
+    """An HTTP server that loses its sessions at each call. `then` is how it refuses the lost one."""
+    calls = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            method, params = request["method"], request.get("params", {})
+            status, result = 200, {"tools": [listed("a")]}
+            if method == "initialize":
+                result = {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}}
+                result["serverInfo"] = {"name": "forgetful", "version": "1"}
+            elif self.headers["Mcp-Session-Id"] != str(len(calls)):
+                status = 400 if calls[-1:] == [400] else 404
+            elif method == "tools/call":
+                calls.append(params["arguments"]["then"])
+                if calls[-1] == "drop":
+                    return
+                result = said("ran")
+            self.send_response(status)
+            self.send_header("Content-Type", "application/json")
+            self.send_header("Mcp-Session-Id", str(len(calls)))
+            self.end_headers()
+            reply = json.dumps({"jsonrpc": "2.0", "id": request.get("id"), "result": result})
+            self.wfile.write(reply.encode() if status == 200 else b"No valid session ID provided")
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}/mcp", calls
+        finally:
+            server.shutdown()
 
 
 def test_stdio_server_from_the_users_config(solon, model):
@@ -110,6 +147,14 @@ def test_a_remote_server_that_dies_is_then_not_there(solon, model):
         ]
 
 
+def test_a_remote_server_that_restarts_gets_a_new_session_and_no_call_twice(solon, model):
+    with forgetful() as (url, calls):
+        model.script(*(use("a", then=then) for then in (404, 400, "drop", "nothing")), finish())
+        assert solon("run", *config(solon, t={"url": url}), "go").returncode == 0
+    assert calls == [404, 400, "drop", "nothing"]
+    assert [text == "ran" for text in results(model)] == [True, True, False, True]
+
+
 def test_a_signal_ends_the_server(solon, model):
     model.script(use("pid"), use("hang"))
     with solon.start("run", *config(solon, t=STDIO), "go") as run:
@@ -126,7 +171,7 @@ def test_a_signal_ends_the_server(solon, model):
         ({"command": "no-such-program"}, "no-such-program"),
         ({"command": "sh", "args": ["-c", "echo bad flag >&2; exit 2"]}, "bad flag"),
         ({"command": "sleep", "args": ["600"], "startup-timeout": 0.2}, "no answer in 0.2 s"),
-        ({"url": "http://${OLLAMA_HOST}/mcp"}, "did not start"),  # the fixture's port, which refuses
+        ({"url": "http://${OLLAMA_HOST}/sse"}, 'type = "sse"'),  # the fixture's port, which refuses
         ({"command": "${MISSING}"}, "MISSING, which is empty or not set"),
         ({"command": "x", "env": []}, "`env` must map"),
         ({"url": "ftp://x"}, "needs a `command`"),

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import tempfile
 from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import Future
@@ -19,6 +20,7 @@ from pydantic import ValidationError
 from soloncode import __version__
 from soloncode.agent.mcp import lenient
 from soloncode.agent.mcp.config import Server
+from soloncode.agent.mcp.errors import SessionLost
 from soloncode.agent.mcp.kept import Listed
 from soloncode.agent.mcp.masking import masked
 from soloncode.errors import ToolError, UsageError
@@ -75,6 +77,12 @@ async def _all_tools(client: mcp.Client) -> list[Listed]:
     ]
 
 
+async def _mend_status(response: httpx2.Response) -> None:
+    """The protocol answers an unknown session with 404. Servers built from the SDKs' examples say 400."""
+    if response.status_code == 400 and b"no valid session id" in (await response.aread()).lower():
+        response.status_code = 404
+
+
 def _first(error: BaseException) -> BaseException:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
@@ -89,6 +97,7 @@ class Connection:
         self._ready: Future[list[Listed]] = Future()
         self._stderr: TextIO = tempfile.TemporaryFile("a+")  # noqa: SIM115 (lasts as long as the run)
         self._refusal = ""
+        self.is_lost = False  # for good, though a new connection to this remote server may work
         self._client: mcp.Client | None = None
         self._serving = portal.start_task_soon(self._serve)
 
@@ -99,7 +108,10 @@ class Connection:
             return self._ready.result(timeout)
         except Exception as error:
             self._serving.cancel()
-            raise ToolError(self._explain("did not start", error, "startup-timeout", timeout)) from None
+            problem = self._explain("did not start", error, "startup-timeout", timeout)
+            if self._server.type == "http" and re.search(r"/sse/?(\?|$)", self._server.url):
+                problem += '; if it speaks the older transport, give it type = "sse"'
+            raise ToolError(problem) from None
 
     def call(self, name: str, arguments: Json) -> Json:
         """The result as the server sent it, which may be of any shape."""
@@ -114,7 +126,14 @@ class Connection:
         try:
             return lenient.as_sent(self._portal.call(call))
         except Exception as error:
-            raise ToolError(self._explain(f"failed in {name}", error, "tool-timeout", timeout)) from None
+            problem = self._explain(f"failed in {name}", error, "tool-timeout", timeout)
+            if isinstance(error, mcp.SessionNotFoundError):
+                self.is_lost = True
+                raise SessionLost(problem) from None
+            stream_ended = self._server.type == "sse" and isinstance(error, mcp.ConnectionClosedError)
+            if stream_ended or (self._server.type != "stdio" and self._client is None):
+                self.is_lost = True
+            raise ToolError(problem) from None
 
     def _explain(self, what: str, error: BaseException, timeout_key: str, timeout: float) -> str:
         error = _first(error)
@@ -189,7 +208,7 @@ class Connection:
             async with sse_client(server.url, server.headers, sse_read_timeout=86400) as streams:
                 yield streams
         else:  # the server's two timeouts bound every wait, so the HTTP client has none
-            hooks = {"response": [self._note_status]}
+            hooks = {"response": [_mend_status, self._note_status]}
             async with (
                 httpx2.AsyncClient(headers=server.headers, timeout=None, event_hooks=hooks) as http,
                 streamable_http_client(

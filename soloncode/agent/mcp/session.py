@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from soloncode.agent.context import Context
 from soloncode.agent.mcp import results
 from soloncode.agent.mcp.config import Server
+from soloncode.agent.mcp.errors import SessionLost
 from soloncode.agent.mcp.kept import KeptList, Listed
 from soloncode.agent.tools.tool import Output
 from soloncode.errors import ToolError
@@ -28,6 +29,7 @@ class ServerSession:
         self._connection: Connection | None = None
         self._tools: list[Listed] | None = None
         self._failure: str | None = None
+        self._was_lost = False
 
     @property
     def outranks_the_shell(self) -> bool:
@@ -69,8 +71,10 @@ class ServerSession:
 
     def call(self, offered: Listed, arguments: Json) -> Output:
         try:
-            self._check_is_as_offered(offered)
-            result = self.start().call(offered.name, arguments)
+            try:
+                result = self._ready_for(offered).call(offered.name, arguments)
+            except SessionLost:
+                result = self._ready_for(offered).call(offered.name, arguments)
         except ToolError as error:
             self._context.events.notice(str(error))
             raise
@@ -78,6 +82,17 @@ class ServerSession:
 
     def close(self) -> None:
         self._stack.close()
+
+    def _ready_for(self, offered: Listed) -> "Connection":
+        """Connects anew to a remote server that was lost, at each call until it is back."""
+        with self._lock:
+            if self._connection and self._connection.is_lost:
+                self._was_lost = True
+                self._tools = None
+            if self._was_lost and self._tools is None:
+                self._connection = self._failure = None
+            self._check_is_as_offered(offered)
+            return self.start()
 
     def _check_is_as_offered(self, offered: Listed) -> None:
         current = next((tool for tool in self.tools() if tool.name == offered.name), None)
