@@ -341,7 +341,8 @@ def test_odd_schemas_are_mended_and_too_many_tools_are_named(solon, model):
         listed("c", allOf=[{"$ref": "#/$defs/Q"}], **{"$defs": {"Q": query}}),
         {"name": "d", "inputSchema": {}, "outputSchema": {"type": "array"}},
         {"name": "e", "inputSchema": {"properties": [], "required": True}},
-        *(listed(f"f{number}") for number in range(125)),
+        listed("f", properties={"x": "string"}, required=[1]),
+        *(listed(f"g{number}") for number in range(124)),
     ]
     options, _ = quirks(solon, {"first": {"tools": tools}})
     model.script(use("a", _top="1", _top_2="2"), finish())

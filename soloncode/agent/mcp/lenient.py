@@ -26,8 +26,12 @@ def _tool(tool: Json) -> Json:
     """With an `inputSchema` that is an object's, and without the `outputSchema`, which we do not use."""
     schema = tool.get("inputSchema")
     schema = dict(schema) if isinstance(schema, dict) else {}
-    for key, kind in (("properties", dict), ("required", list)):
-        if not isinstance(schema.get(key), kind):
-            schema.pop(key, None)
+    properties, required = schema.pop("properties", None), schema.pop("required", None)
+    if isinstance(properties, dict):
+        schema["properties"] = {
+            name: each if isinstance(each, dict | bool) else {} for name, each in properties.items()
+        }
+    if isinstance(required, list):
+        schema["required"] = [name for name in required if isinstance(name, str)]
     mended = {key: value for key, value in tool.items() if key != "outputSchema"}
     return mended | {"inputSchema": schema | {"type": "object"}}
