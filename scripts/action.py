@@ -101,7 +101,7 @@ def main() -> int:
     answer = cut(result.result or "")
     print(f"{answer}\n::{resume}::")
 
-    report = merge([parse(to_json(result))])
+    report = merge([parse(to_json(result))], shard_alone=True)
     if report.findings and not setup.will_post:
         print(annotations(report), end="")
     elif result.exit_code:

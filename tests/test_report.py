@@ -93,12 +93,25 @@ def test_no_cost_is_claimed_that_the_results_do_not_give():
     assert "cost $0.0000" in markdown.summary(merge([parse(result(num_turns=0))]))
 
 
-def test_a_missing_shard_is_no_pass():
-    shards = [parse(result(shard=f"{number}/3")) for number in (1, 2, 3)]
-    assert merge(shards).status == "passed"
-    assert "only shard 1 of 3" in markdown.summary(merge(shards[:1]))
-    page = markdown.summary(merge(shards[1:]))
-    assert "soloncode: error" in page and "only 2 of its 3 shards" in page
+@pytest.mark.parametrize(
+    ("shards", "missing"),
+    [
+        ([result(shard="1/2")], "no result from shard 2 of 2"),
+        ([result(shard="2/4"), result(shard="2/4"), result(shard="3/4")], "from shards 1, 4 of 4"),
+        ([result(shard="1/2"), result(shard="2/2", command="security")], "shard 1 of 2"),
+        ([result(shard="1/2", head="old"), result(shard="2/2", head="new")], "different commits"),
+    ],
+)
+def test_a_missing_shard_is_no_pass(solon, shards, missing):
+    done = report(solon, *shards)
+    assert done.returncode == 2 and "soloncode: error" in done.stdout
+    assert missing in done.stdout and missing in done.stderr
+
+
+def test_all_the_shards_are_a_pass(solon):
+    assert "soloncode: passed" in printed(solon, "markdown", result(shard="2/2"), result(shard="1/2"))
+    done = report(solon, result(shard="1/2"), options=["--shard-alone"])
+    assert done.returncode == 0 and "soloncode: shard 1 of 2 passed" in done.stdout
 
 
 def test_a_pass_says_what_it_rests_on(solon):
@@ -144,6 +157,12 @@ def test_annotations(solon):
     ]
     many = printed(solon, "annotations", result(*(finding(line=line) for line in range(1, 14))))
     assert many.count("::error ") == 10 and "- a.py:13: critical: It breaks.\n" in many
+
+
+@pytest.mark.parametrize("format_name", FORMATS)
+def test_no_format_holds_a_command_for_a_job_log(solon, format_name):
+    message = "##[error]a ##vso[task.complete] ##teamcity[buildStatus]"
+    assert not re.search(r"##\w*\[", printed(solon, format_name, result(finding(message=message))))
 
 
 def test_codequality(solon):
@@ -253,7 +272,11 @@ def test_a_file_as_windows_saves_it(solon, encoding):
     [
         (None, "cannot read r.json"),
         ("", "r.json holds no result"),
-        ('{"type": "start"}\n', "r.json holds no result"),
+        ('{"type": "notice"}\n', "r.json holds no result"),
+        ('{"status": "passed"}\n{"type": "start"}', "may have been killed"),
+        ('{"type": "start"}\n{"type": "start"}\n{"status": "passed"}', "may have been killed"),
+        ('{"status": null, "exit_code": null, "findings": null}', "not a result"),
+        ('{"status": "passed", "shard": "3/2"}', "`shard` must be"),
         ('{"status": "pas', "r.json is not a JSON result"),
         ('{"name": "x"}', "not a result"),
         ('{"status": "ok"}', "`status` must be one of"),

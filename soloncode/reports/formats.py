@@ -12,7 +12,7 @@ from soloncode.reports.sarif import sarif
 
 
 def _json(value: object) -> str:
-    return json.dumps(value).replace("##[", "##\\u005b") + "\n"  # the same JSON, and no workflow command
+    return for_log(json.dumps(value), bracket="\\u005b") + "\n"  # which reads as the same JSON
 
 
 FORMATS: dict[str, Callable[[Report], str]] = {

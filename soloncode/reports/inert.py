@@ -57,9 +57,9 @@ def quoted(text: str) -> str:
     return "> " + fenced(text, "text").replace("\n", "\n> ")
 
 
-def for_log(text: str) -> str:
-    """GitHub's runner obeys `##[` anywhere in a line, even in code."""
-    return text.replace("##[", "##\N{ZERO WIDTH SPACE}[")
+def for_log(text: str, bracket: str = "\N{ZERO WIDTH SPACE}[") -> str:
+    """GitHub's runner obeys `##[` anywhere in a line, even in code, as Azure's does `##vso[`."""
+    return re.sub(r"(##[A-Za-z]*)\[", lambda opening: opening[1] + bracket, text)
 
 
 def _fence(text: str, shortest: int) -> str:

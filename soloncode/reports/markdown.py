@@ -17,7 +17,7 @@ _QUICK_ACTION = re.compile(r"(?mi)^/[a-z_]+(\s|$)")
 def summary(report: Report, inline: Collection[Finding] = (), size: int | None = None) -> str:
     """The whole report, in at most `size` bytes. `inline` are the findings that have their own comment."""
     page = _Page(size)
-    page.add([f"### soloncode: {report.status}", _facts(report)], between="\n\n")
+    page.add([f"### soloncode: {_verdict(report)}", _facts(report)], between="\n\n")
     if not report.finished:
         page.add(["**The work did not finish, so this is no pass, and findings may be missing.**"])
     page.add([f"- Reason: {prose(reason, 500)}" for reason in _reasons(report)], share=0.1)
@@ -76,15 +76,20 @@ class _Page:
             self.blocks.append(f"And {len(entries) - kept:,} more, in the JSON result.")
 
 
+def _verdict(report: Report) -> str:
+    shard = report.results[0].shard
+    if shard and len(report.results) == 1 and not report.gaps:
+        return f"shard {shard[0]} of {shard[1]} {report.status}"
+    return report.status
+
+
 def _facts(report: Report) -> str:
     facts = [code(report.name)]
     facts += [f"commit {code(head[:10])}" for head in report.heads[:3]]
     if len(report.results) > 1:
         facts.append(counted(len(report.results), "result"))
-    elif (exit_code := report.results[0].exit_code) is not None:
+    elif (exit_code := report.results[0].exit_code) is not None and not report.gaps:
         facts.append(f"exit code {exit_code}")
-    if len(report.results) == 1 and (shard := report.results[0].shard):
-        facts.append(f"only shard {shard[0]} of {shard[1]}")
     if items := [item for result in report.results for item in result.items]:
         facts.append(f"{sum(item.status == 'passed' for item in items):,} of {len(items):,} items passed")
     if report.findings:

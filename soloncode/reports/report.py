@@ -1,9 +1,11 @@
 """A report: the results of any number of runs, merged into one verdict and one list of findings."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from soloncode.settings import SEVERITIES
+from soloncode.text import one_line
 
 STATUSES = ("interrupted", "limit", "error", "failed", "passed")  # the gravest first
 
@@ -68,6 +70,7 @@ class Report(NamedTuple):
     results: list[Run]  # as they were given: a batch's totals include its items'
     runs: list[Run]  # the results and their items
     findings: list[Finding]  # the gravest first, each once
+    gaps: list[str]  # why the shards among the results are not the whole work
 
     @property
     def status(self) -> str:
@@ -92,22 +95,32 @@ class Report(NamedTuple):
         return [_problem(run) for run in self.runs if _is_unexplained(run)]
 
 
-def merge(results: list[Run], name: str | None = None) -> Report:
+def merge(results: list[Run], name: str | None = None, shard_alone: bool = False) -> Report:
+    """With `shard_alone`, the report is on one job of a matrix, whose other shards have jobs of their own."""
+    gaps = [] if shard_alone else list(_gaps(results))
     runs = [run for result in results for run in result.with_items()]
-    runs += _missing_shards(results)
+    runs += [Run("error", error=gap) for gap in gaps]
     commands = sorted({f"/{run.command}" for run in runs if run.command})
     # A run that could not start names no command, and must still replace the last review's summary.
     name = name or ", ".join(commands) or "/review"
-    return Report(name, results, runs, _each_once(finding for run in runs for finding in run.findings))
+    findings = _each_once(finding for run in runs for finding in run.findings)
+    return Report(name, results, runs, findings, gaps)
 
 
-def _missing_shards(results: list[Run]) -> list[Run]:
-    """A job that died leaves no file for `shard-*.json` to match. One shard alone is a report on that one."""
-    shards = {result.shard for result in results if result.shard}
-    expected = sum({total for _, total in shards})
-    if len(shards) in (0, 1, expected):
-        return []
-    return [Run("error", error=f"only {len(shards)} of its {expected} shards gave a result")]
+def _gaps(results: list[Run]) -> Iterator[str]:
+    """A job that died leaves no file for `shard-*.json` to match."""
+    sets: dict[tuple[str, int], dict[int, Run]] = defaultdict(dict)
+    for result in results:
+        if result.shard:
+            number, total = result.shard
+            sets[result.command, total][number] = result
+    for (_, total), shards in sets.items():
+        missing = [str(number) for number in range(1, total + 1) if number not in shards]
+        if missing:
+            noun = "shard" if len(missing) == 1 else "shards"
+            yield f"no result from {noun} {one_line(', '.join(missing), 100)} of {total}"
+        elif len({shard.head for shard in shards.values() if shard.head}) > 1:
+            yield "the shards reviewed different commits"
 
 
 def _each_once(findings: Iterable[Finding]) -> list[Finding]:

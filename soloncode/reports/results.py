@@ -12,10 +12,12 @@ from soloncode.errors import UsageError
 from soloncode.events import Json
 from soloncode.reports.report import STATUSES, Check, Finding, Run, Skipped
 from soloncode.settings import SEVERITIES
+from soloncode.values import share
 
 T = TypeVar("T")
 
 _STATUS_OF_CODE = {0: "passed", 1: "failed", 4: "limit"}
+_VERDICT_KEYS = ("status", "exit_code", "findings")
 _KINDS = {str: "text", int: "a whole number", bool: "true or false", list: "a list"}
 _SPACE = re.compile(r"\s*")
 _HOW = "`soloncode run --output-format json` writes one"
@@ -27,7 +29,7 @@ def read(path: str) -> list[Run]:
     try:
         with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as file:
             data = file.read()
-        values = _json_values(data.decode(json.detect_encoding(data)))
+        values = list(_json_values(data.decode(json.detect_encoding(data))))
         runs = [parse(value) for value in values if not _is_other_event(value)]
     except OSError as error:
         raise UsageError(f"cannot read {name}: {error.strerror}") from None
@@ -37,11 +39,13 @@ def read(path: str) -> list[Run]:
         raise UsageError(f"{name}: {error}") from None
     if not runs:
         raise UsageError(f"{name} holds no result, so its run may have been killed; {_HOW}")
+    if _has_a_stream_cut_short(values):
+        raise UsageError(f"{name} holds a run that has no result, so it may have been killed")
     return runs
 
 
 def parse(result: Any) -> Run:
-    if not isinstance(result, dict) or not result.keys() & {"status", "exit_code", "findings"}:
+    if not isinstance(result, dict) or all(result.get(key) is None for key in _VERDICT_KEYS):
         raise ValueError(f"this is not a result, which has a `status`; {_HOW}")
     findings = tuple(map(_finding, _objects(result, "findings")))
     return Run(
@@ -79,6 +83,18 @@ def _is_other_event(value: Any) -> bool:
     return isinstance(value, dict) and value.get("type", "result") != "result"
 
 
+def _has_a_stream_cut_short(values: list[Json]) -> bool:
+    is_running = False
+    for value in values:
+        if value.get("type") == "start":
+            if is_running:
+                return True
+            is_running = True
+        elif not _is_other_event(value):
+            is_running = False
+    return is_running
+
+
 def _status(result: Json, findings: tuple[Finding, ...]) -> str:
     status, code = _text(result, "status"), _field(result, "exit_code", int)
     if status and status not in STATUSES:
@@ -111,8 +127,13 @@ def _finding(finding: Json) -> Finding:
 
 
 def _shard(result: Json) -> tuple[int, int] | None:
-    numbers = re.fullmatch(r"(\d+)/(\d+)", _text(result, "shard"))
-    return (int(numbers[1]), int(numbers[2])) if numbers else None
+    if not (shard := _text(result, "shard")):
+        return None
+    try:
+        number, total = share(shard).split("/")
+    except ValueError as error:
+        raise ValueError(f"`shard` {error}") from None
+    return int(number), int(total)
 
 
 def _cost(result: Json) -> float | None:
