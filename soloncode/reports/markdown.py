@@ -26,7 +26,7 @@ def summary(report: Report, inline: Collection[Finding] = (), size: int | None =
 
     elsewhere = [_list_item(finding) for finding in report.findings if finding not in inline]
     page.add(elsewhere, "Findings with no comment on their line" if inline else "Findings", share=0.8)
-    skipped = [f"- {code(file.path)}: {prose(file.reason, 200)}" for file in report.skipped]
+    skipped = [f"- {code(file['path'])}: {prose(file['reason'], 200)}" for file in report.skipped]
     page.add(skipped, "Not reviewed", share=0.4)
     page.add(_checks(report), "Checks", share=0.3)
     changed = sorted({path for run in report.runs for path in run.files_changed})
@@ -134,8 +134,9 @@ def _checks(report: Report) -> list[str]:
     lines = []
     for result in report.results:
         for check in result.checks or [check for item in result.items for check in item.checks]:
-            ending = "no exit code was seen" if check.exit_code is None else f"exit code {check.exit_code}"
-            lines.append(f"- {code(check.command)}: {ending}")
+            exit_code = check["exit_code"]
+            ending = "no exit code was seen" if exit_code is None else f"exit code {exit_code}"
+            lines.append(f"- {code(check['command'])}: {ending}")
     return lines
 
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from soloncode.result import Check, Skipped
 from soloncode.settings import SEVERITIES
 from soloncode.text import one_line
 
@@ -11,6 +12,8 @@ STATUSES = ("interrupted", "limit", "error", "failed", "passed")  # the gravest 
 
 
 class Finding(NamedTuple):
+    """A result's finding with its defaults filled in. Unlike that dict, it can be a key or in a set."""
+
     path: str
     line: int  # in the new file; 0 for a finding about the file as a whole
     severity: str
@@ -24,16 +27,6 @@ class Finding(NamedTuple):
     @property
     def place(self) -> str:
         return f"{self.path}:{self.line}" if self.line else self.path
-
-
-class Skipped(NamedTuple):
-    path: str
-    reason: str
-
-
-class Check(NamedTuple):
-    command: str
-    exit_code: int | None
 
 
 class Run(NamedTuple):
@@ -82,7 +75,8 @@ class Report(NamedTuple):
 
     @property
     def skipped(self) -> list[Skipped]:
-        return sorted({skipped for run in self.runs for skipped in run.skipped})
+        by_path = {file["path"]: file for run in self.runs for file in run.skipped}
+        return [by_path[path] for path in sorted(by_path)]
 
     @property
     def heads(self) -> list[str]:

@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 
 from soloncode.errors import UsageError
 from soloncode.events import Json
-from soloncode.reports.report import STATUSES, Check, Finding, Run, Skipped
+from soloncode.reports.report import STATUSES, Finding, Run
+from soloncode.result import Check, Skipped
 from soloncode.settings import SEVERITIES
 from soloncode.values import share
 
@@ -62,9 +63,12 @@ def parse(result: Any) -> Run:
         duration_ms=_field(result, "duration_ms", int) or 0,
         cost=_cost(result),
         findings=findings,
-        skipped=tuple(Skipped(_text(s, "path"), _text(s, "reason")) for s in _objects(result, "skipped")),
+        skipped=tuple(
+            Skipped(path=_text(file, "path"), reason=_text(file, "reason"))
+            for file in _objects(result, "skipped")
+        ),
         checks=tuple(
-            Check(_text(check, "command"), _field(check, "exit_code", int))
+            Check(command=_text(check, "command"), exit_code=_field(check, "exit_code", int))
             for check in _objects(result, "checks")
         ),
         files_changed=tuple(map(_as_text, _field(result, "files_changed", list) or ())),

@@ -16,7 +16,7 @@ def sarif(report: Report) -> Json:
     named = fingerprints(report.findings)
     notifications = [{"level": "error", "message": _message(problem)} for problem in report.problems]
     notifications += [
-        {"level": "note", "message": _message(f"Not reviewed: {file.path} ({file.reason})")}
+        {"level": "note", "message": _message(f"Not reviewed: {file['path']} ({file['reason']})")}
         for file in report.skipped
     ]
     driver = {
