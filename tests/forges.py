@@ -183,7 +183,7 @@ class GitHub(Forge):
                 raise Refusal(403, "Resource not accessible by integration")
             return self.me
         if request == "GET /pulls/7":
-            return {"number": 7, "base": {"sha": self.base}, "head": {"sha": self.head}}
+            return {"number": 7, "base": {"sha": self.base, "ref": "main"}, "head": {"sha": self.head}}
         if request == "GET /pulls/7/files" and self.lists_files:
             return [
                 {"filename": new, "patch": patch} | ({"previous_filename": old} if old != new else {})
@@ -230,6 +230,8 @@ class GitLab(Forge):
             "CI_MERGE_REQUEST_PROJECT_ID": "5",
             "CI_MERGE_REQUEST_IID": "7",
             "CI_MERGE_REQUEST_DIFF_BASE_SHA": self.base,
+            "CI_COMMIT_SHA": self.head,
+            "CI_MERGE_REQUEST_TARGET_BRANCH_NAME": "main",
             "CI_JOB_TOKEN": "job-token-0123456789",
             "GITLAB_TOKEN": TOKEN,
         }

@@ -1,6 +1,7 @@
 """`soloncode report --post`, against stand-ins for GitHub and GitLab."""
 
 import json
+import shutil
 
 import pytest
 from forges import TOKEN, GitHub, GitLab, Refusal
@@ -84,10 +85,11 @@ def test_every_page_is_read_and_a_flood_is_held_back(solon, forge):
     assert len(forge.comments) == 120 + 50 and forge.summary.count("**critical**") == 55
 
 
-def test_a_marker_that_someone_else_typed_counts_for_nothing(forge):
+@pytest.mark.parametrize("account_is_deleted", [False, True])
+def test_a_marker_that_someone_else_typed_counts_for_nothing(forge, account_is_deleted):
     post(forge, result(finding(line=21)))
     for comment in forge.comments + forge.notes:
-        comment[forge.author_key] = forge.stranger
+        comment[forge.author_key] = None if account_is_deleted else forge.stranger
     post(forge, result(finding(line=21, message="Again.")))
     assert len(forge.comments) == 2 and "Again." in forge.summary
     assert not [method for method, _ in forge.requests if method in ("PATCH", "PUT")]
@@ -105,6 +107,42 @@ def test_each_command_has_its_own_summary(github):
     post(github, result(command="security"))
     post(github, result(), options=["--name", "backend"])
     assert len(github.notes) == 3
+
+
+def test_a_result_with_no_command_leaves_the_reviews_summary(github):
+    post(github, result(finding(line=21)))
+    post(github, result(command=None))
+    post(github, {"status": "error", "exit_code": 3, "session_id": "a-prompt"})
+    review, other = (note["body"] for note in github.notes)
+    assert "soloncode: failed" in review and "soloncode: error" in other and "/review" not in other
+
+
+def test_a_slow_job_leaves_the_verdict_on_a_later_push(solon, forge):
+    slow_job = forge.env
+    if event := slow_job.get("GITHUB_EVENT_PATH"):
+        slow_job["GITHUB_EVENT_PATH"] = shutil.copy(event, solon.home / "earlier.json")
+    post(forge, result(finding(line=21)))
+    forge.push({"b.py": "bad()\n"})
+    post(forge, result(), env=slow_job)
+    assert "soloncode: passed" in forge.summary
+    post(forge, result(finding("b.py")))
+    assert "later push" in post(forge, result(), env=slow_job).stderr
+    assert "soloncode: failed" in forge.summary
+
+
+@pytest.mark.parametrize("status", [403, 413])
+def test_a_refused_comment_leaves_no_old_verdict(forge, status):
+    post(forge, result())
+    forge.faults.append(("POST", "reviews|discussions", Refusal(status, "Blocked by a firewall")))
+    assert "firewall" in post(forge, result(finding(line=21))).stderr
+    assert "soloncode: failed" in forge.summary and "`a.py:21`" in forge.summary
+
+
+def test_no_suggestion_goes_on_a_line_that_is_only_a_guess(solon, forge):
+    forge.lists_files = False
+    found = finding(line=21, code="step(18)", fix="safe()", in_diff=True)
+    post(forge, result(found, head="a-trial-merge"), cwd=solon.home)
+    assert forge.comments == [] and "`a.py:21`" in forge.summary
 
 
 def test_a_renamed_file_with_an_odd_name(solon, forge):
@@ -154,6 +192,7 @@ def test_a_read_only_token_falls_back_to_annotations(forge):
     forge.read_only = True
     done = post(forge, result(finding(line=21)))
     assert done.stdout.startswith("::error file=a.py,line=21,") and "may not write" in done.stderr
+    assert "Resource not accessible" in done.stderr
     done = post(forge, result(finding(line=21)), options=["--format", "sarif"])
     assert json.loads(done.stdout)["runs"] and "::error file=a.py" in done.stderr
 
@@ -200,6 +239,13 @@ def test_other_events_name_their_pull_request(solon, github):
     post(github, result(finding(line=21)), env={"GITHUB_EVENT_PATH": str(event), "GITHUB_REF": None})
     post(github, result(finding(line=22)), env={"GITHUB_EVENT_PATH": None})
     assert places(github) == [("a.py", 21), ("a.py", 22)]
+
+
+def test_a_workflow_run_posts_to_no_number_of_another_repository(solon, github):
+    theirs, ours = ({"number": number, "base": {"repo": {"id": id}}} for number, id in [(3, 9), (7, 5)])
+    event = {"repository": {"id": 5}, "workflow_run": {"pull_requests": [theirs, ours]}}
+    post(github, result(), env={"GITHUB_EVENT_PATH": str(solon.write("event.json", json.dumps(event)))})
+    assert github.summary
 
 
 def test_what_is_missing_is_named(forge):

@@ -54,7 +54,7 @@ def _post(report: Report, root: str, fallback: Callable[[str, str], None] | None
             fallback(annotations(report), "")
         if error.code != 403:
             raise
-        _notice("the token may not write (a fork's never may), so the findings are annotations instead")
+        _notice(f"{error}; the token may not write (a fork's never may), so the findings are annotations")
 
 
 def _notice(text: str) -> None:

@@ -35,6 +35,7 @@ class Run(NamedTuple):
     status: str
     exit_code: int | None = None
     command: str = ""
+    session_id: str = ""
     item: str = ""
     answer: str = ""
     error: str = ""
@@ -94,11 +95,17 @@ def merge(results: list[Run], name: str | None = None, shard_alone: bool = False
     gaps = [] if shard_alone else list(_gaps(results))
     runs = [run for result in results for run in result.with_items()]
     runs += [Run("error", error=gap) for gap in gaps]
-    commands = sorted({f"/{run.command}" for run in runs if run.command})
-    # A run that could not start names no command, and must still replace the last review's summary.
-    name = name or ", ".join(commands) or "/review"
     findings = _each_once(finding for run in runs for finding in run.findings)
-    return Report(name, results, runs, findings, gaps)
+    return Report(name or _name(results), results, runs, findings, gaps)
+
+
+def _name(results: list[Run]) -> str:
+    runs = [run for result in results for run in result.with_items()]
+    if commands := sorted({f"/{run.command}" for run in runs if run.command}):
+        return ", ".join(commands)
+    if any(run.finished or run.session_id for run in runs):  # a plain prompt's, or another program's
+        return "no command"
+    return "/review"  # a run that could not start names no command, and must still replace an old verdict
 
 
 def _gaps(results: list[Run]) -> Iterator[str]:

@@ -53,6 +53,7 @@ def parse(result: Any) -> Run:
         status=_status(result, findings),
         exit_code=_field(result, "exit_code", int),
         command=_text(result, "command"),
+        session_id=_text(result, "session_id"),
         item=_as_text(result.get("item")),
         answer=_as_text(result.get("result")),
         error=_text(result, "error"),

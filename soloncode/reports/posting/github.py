@@ -26,7 +26,9 @@ def pull_request(env: Mapping[str, str]) -> Json | None:
     if "pull_request" in event.get("issue", {}):  # a comment on one
         found = {"number": event["issue"]["number"]}
     elif listed := event.get("workflow_run", {}).get("pull_requests"):
-        found = listed[0]
+        # A fork's pull request from our branch is listed too, under its number in the fork.
+        here = event.get("repository", {}).get("id")
+        found = next((pull for pull in listed if pull["base"]["repo"]["id"] == here), {})
     in_ref = re.match(r"refs/pull/(\d+)/", env.get("GITHUB_REF", ""))
     number = found.get("number") or event.get("number") or (in_ref and in_ref[1])
     return found | {"number": int(number)} if number else None
@@ -50,8 +52,13 @@ class GitHub:
         self.title = f"pull request #{pull['number']}"
         if "sha" not in pull.get("head", {}):
             pull = self._rest.get(self._pull)
+        self.pull: Json = pull
         self.base: str = pull.get("base", {}).get("sha", "")
         self.head: str = pull["head"]["sha"]
+        self.commit = self.head
+
+    def latest_commit(self) -> str:
+        return str(self._rest.get(self._pull)["head"]["sha"])
 
     def listed_diff(self, paths: Collection[str]) -> Diff:
         return {
@@ -100,7 +107,7 @@ class GitHub:
 
     def _is_us(self, author: Json) -> bool:
         """A workflow's or an app's token writes as a bot; a personal token writes as its owner."""
-        return author.get("type") != "User" or author["login"] == self._owner
+        return bool(author) and (author["type"] == "Bot" or author["login"] == self._owner)
 
     @cached_property
     def _owner(self) -> str | None:

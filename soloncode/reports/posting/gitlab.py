@@ -31,6 +31,11 @@ class GitLab:
         self._commits = {name: refs.get(name) or "" for name in ("base_sha", "start_sha", "head_sha")}
         self.base: str = self._commits["base_sha"]
         self.head: str = self._commits["head_sha"]
+        # The first is set only where the second is a trial merge.
+        self.commit = env.get("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA") or env.get("CI_COMMIT_SHA") or self.head
+
+    def latest_commit(self) -> str:
+        return self.head
 
     def listed_diff(self, paths: Collection[str]) -> Diff:
         files = self._rest.each(f"{self._request}/diffs", per_page=30)  # more makes some versions fail
@@ -78,7 +83,7 @@ class GitLab:
         ]
 
     def _is_us(self, author: Json | None) -> bool:
-        return author is None or self._user in (None, author.get("id"))
+        return author is not None and self._user in (None, author.get("id"))
 
     @cached_property
     def _user(self) -> int | None:

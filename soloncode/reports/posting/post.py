@@ -56,10 +56,16 @@ def _post_once(
     try:
         inline = _comment_on_lines(report, root, service, f"{marker} finding ")
     except ServiceError as error:
-        if not (last_try and error.may_pass):
+        # Without the summary, an earlier push's verdict would stand.
+        if error.code == 429 or (error.may_pass and not last_try):
             raise
         notice(f"{error}; the findings go in the summary")
-    _write_summary(service, f"{marker} summary -->", markdown.summary(report, inline, markdown.COMMENT_SIZE))
+    marker += " summary "
+    earlier = max(service.summaries(marker), default=None)
+    if earlier and _is_on_a_later_push(earlier, service, marker):
+        return notice(f"{service.title} has the summary of a later push, which stays")
+    text = markdown.summary(report, inline, markdown.COMMENT_SIZE)
+    _write_summary(service, earlier, f"{marker}{service.commit} -->\n{text}")
     total = counted(len(report.findings), "finding")
     notice(f"{service.title} has the summary, with {total}; {len(inline):,} on their lines")
 
@@ -72,7 +78,7 @@ def _comment_on_lines(report: Report, root: str, service: Service, marker: str) 
     same_commit = report.heads in ([], [service.head])
     earlier = service.line_comments(marker)
     refused: list[Draft] = []
-    for diff in _diffs(report, root, service):
+    for diff in _diffs(report, root, service, same_commit):
         places = [place for finding in report.findings if (place := hunks.place(finding, diff, same_commit))]
         # The limit counts old comments too, or each push would bring the next fifty.
         places = places[:MOST_COMMENTS]
@@ -91,7 +97,7 @@ def _comment_on_lines(report: Report, root: str, service: Service, marker: str) 
     return inline
 
 
-def _diffs(report: Report, root: str, service: Service) -> Iterator[Diff]:
+def _diffs(report: Report, root: str, service: Service, same_commit: bool) -> Iterator[Diff]:
     """The pull request's hunks, from the best source first: the services list only so much."""
     paths = {finding.path for finding in report.findings}
     if service.base:
@@ -102,7 +108,8 @@ def _diffs(report: Report, root: str, service: Service) -> Iterator[Diff]:
     except ServiceError as error:
         if error.code not in (404, 406, 422):
             raise
-        yield hunks.as_claimed(report.findings)
+        if same_commit:  # a trial merge's numbers would put a suggestion on another line
+            yield hunks.as_claimed(report.findings)
 
 
 def _opening(marker: str, place: Placed) -> str:
@@ -128,11 +135,16 @@ def _already_said(places: list[Placed], earlier: list[Comment], marker: str) -> 
     return said
 
 
-def _write_summary(service: Service, marker: str, text: str) -> None:
-    body = f"{marker}\n{text}"
-    if earlier := service.summaries(marker):
+def _is_on_a_later_push(summary: Comment, service: Service, marker: str) -> bool:
+    """Jobs end in any order, and an old one can be run again."""
+    commit = summary.body.removeprefix(marker).partition(" ")[0]
+    return commit != service.commit and commit == service.latest_commit()
+
+
+def _write_summary(service: Service, earlier: Comment | None, body: str) -> None:
+    if earlier:
         try:
-            return service.update_summary(max(earlier), body)
+            return service.update_summary(earlier, body)
         except ServiceError as error:
             if error.code not in (403, 404):  # it is another bot's, or has just been deleted
                 raise

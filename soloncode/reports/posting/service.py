@@ -23,7 +23,11 @@ class Service(Protocol):
     title: str  # "pull request #7"
     suggestion: str  # the language of a code block that can be applied
     base: str
-    head: str
+    head: str  # the commit whose diff takes the comments
+    commit: str  # the pull request's last commit when this job was started
+
+    def latest_commit(self) -> str:
+        """The pull request's last commit now."""
 
     def listed_diff(self, paths: Collection[str]) -> Diff:
         """The hunks of these files as the service lists them. It leaves out those of a large file."""
