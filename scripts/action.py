@@ -74,6 +74,8 @@ def run(setup: Setup) -> Result:
     argv, stdin = command_line(setup), read_stdin_file()
     withheld = {*RUNNER_FILES, *INPUTS, "ACTION_SETUP", *(TOKENS if setup.is_review else ())}
     env = {name: value for name, value in os.environ.items() if name not in withheld}
+    if setup.base_branch:  # the runner sets it for only two of a pull request's events
+        env["GITHUB_BASE_REF"] = setup.base_branch
     with (
         Checkout(find_project().root).without_stored_token() if setup.is_review else nullcontext(),
         # The runner reads stdout and stderr apart. Only in one stream is the order of lines certain.
@@ -101,7 +103,7 @@ def main() -> int:
     answer = cut(result.result or "")
     print(f"{answer}\n::{resume}::")
 
-    report = merge([parse(to_json(result))], shard_alone=True)
+    report = merge([parse(to_json(result))], setup.name, shard_alone=True)
     if report.findings and not setup.will_post:
         print(annotations(report), end="")
     elif result.exit_code:

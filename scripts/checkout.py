@@ -3,7 +3,7 @@
 import os
 from base64 import b64encode
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from soloncode.review.repository import Repository
 from soloncode.workspace.git import GitError
@@ -36,8 +36,13 @@ class Checkout:
 
     def fetch_everything(self) -> None:
         """For a ref that may be any branch, tag or commit."""
+        # Tags are forced too, since actions/checkout makes a plain copy of an annotated one.
+        refspecs = ("+refs/heads/*:refs/remotes/origin/*", "+refs/tags/*:refs/tags/*")
         if self._git.is_shallow():
-            self._fetch("--unshallow", "--tags", "origin", "+refs/heads/*:refs/remotes/origin/*")
+            self._fetch("--unshallow", "origin", *refspecs)
+        else:
+            with suppress(GitError):  # a whole clone may have them all; the run names any that it lacks
+                self._fetch("origin", *refspecs)
 
     def holds(self, commit: str) -> bool:
         found = self._git.commit(commit)

@@ -5,6 +5,7 @@ It is a step of its own because fetching takes the token, which the run must nev
 
 import json
 import os
+from pathlib import PurePosixPath
 
 from checkout import Checkout
 from runner import Setup, set_outputs
@@ -15,8 +16,10 @@ from soloncode.config import load_secrets
 from soloncode.errors import UsageError
 from soloncode.events import Json
 from soloncode.reports.identity import digest
-from soloncode.reports.posting.github import pull_request
+from soloncode.reports.posting.github import GitHub, pull_request
+from soloncode.reports.posting.rest import ServiceError
 from soloncode.review.commands_from import with_commands_from
+from soloncode.text import one_line
 from soloncode.workspace.git import GitError
 from soloncode.workspace.project import Project, find_project, home
 
@@ -44,9 +47,17 @@ def commands_ref(checkout: Checkout, base: str | None) -> str | None:
     return wanted
 
 
-def fetch_base(checkout: Checkout, pull: Json) -> str | None:
-    """Only an event of the pull request itself names a base; a comment on it does not."""
-    branch = os.environ.get("GITHUB_BASE_REF")
+def with_its_branches(pull: Json) -> Json:
+    """The event of a comment has only the pull request's number."""
+    if not pull or "base" in pull:
+        return pull
+    try:
+        return GitHub({**os.environ, "GITHUB_TOKEN": given("token")}, notice=print).pull
+    except (ServiceError, UsageError) as error:
+        raise UsageError(f"cannot read the pull request ({error}); grant `pull-requests: read`") from None
+
+
+def fetch_base(checkout: Checkout, branch: str, pull: Json) -> str | None:
     if not branch:
         return None
     try:
@@ -79,25 +90,30 @@ def prepare_review(checkout: Checkout, pull: Json, base: str | None) -> None:
     if base and head and not checkout.holds(head):
         raise UsageError(
             f"the checkout does not hold the pull request's commit {head[:10]}, so a review would miss it; "
-            "start the workflow with `pull_request`, and check out its default ref"
+            f"check out refs/pull/{pull['number']}/merge, as a `pull_request` workflow does by default"
         )
 
 
 def report_name() -> str:
-    """The same from push to push, and different for each use of the Action in a workflow."""
+    """The same from push to push, so it holds no argument but a review's paths: others may be a commit."""
     command = given("command")
     name = command.split()[0] if command.startswith("/") else "prompt"
-    details = [os.environ.get("GITHUB_JOB", ""), given("matrix-index"), given("directory")]
-    details = [detail for detail in details if detail not in ("", "0", ".", name[1:])]
-    return f"{name} ({', '.join(details)})" if details else name
+    paths = one_line(command.partition(" -- ")[2]) if command.startswith("/") else ""
+    workflow = PurePosixPath(os.environ.get("GITHUB_WORKFLOW_REF", "").partition("@")[0]).stem
+    job = os.environ.get("GITHUB_JOB", "")
+    details = dict.fromkeys([workflow, job, given("matrix-index"), given("directory"), paths])
+    telling = [detail for detail in details if detail not in ("", "0", ".", name[1:])]
+    return f"{name} ({', '.join(telling)})" if telling else name
 
 
 def prepare(project: Project, pull: Json) -> Setup:
     checkout = Checkout(project.root, given("token"))
-    post, options, review = "auto", [], False
+    post, options, review, branch = "auto", [], False, ""
     try:
         post, cache = choice("post", "auto", "true", "false"), choice("cache", "true", "false")
-        base = fetch_base(checkout, pull) if project.is_git else None
+        pull = with_its_branches(pull)
+        branch = os.environ.get("GITHUB_BASE_REF") or pull.get("base", {}).get("ref", "")
+        base = fetch_base(checkout, branch, pull) if project.is_git else None
         if ref := commands_ref(checkout, base):
             options.append(f"--commands-from={ref}")
         review = is_review(project, ref)
@@ -109,17 +125,17 @@ def prepare(project: Project, pull: Json) -> Setup:
     except UsageError as error:
         review, problem = review or is_review(project, None), str(error)
     wants_post = post == "true" or (post == "auto" and review)
-    return Setup(review, wants_post and bool(pull), tuple(options), problem)
+    return Setup(report_name(), branch, review, wants_post and bool(pull), tuple(options), problem)
 
 
 def main() -> None:
     setup = prepare(find_project(), pull_request(os.environ) or {})
     outputs = {"setup": json.dumps(setup._asdict())}
     if setup.will_post:
-        outputs["post-as"] = report_name()
+        outputs["post-as"] = setup.name
     if "--cache" in setup.options:
         outputs["cache-path"] = os.path.join(home(), "cache", "reviews")
-        outputs["cache-key"] = f"soloncode-reviews-{digest(report_name())[:12]}-"
+        outputs["cache-key"] = f"soloncode-reviews-{digest(setup.name)[:12]}-"
         os.makedirs(outputs["cache-path"], mode=0o700, exist_ok=True)  # or saving it would warn
     set_outputs(outputs)
 

@@ -9,6 +9,8 @@ from typing import NamedTuple
 class Setup(NamedTuple):
     """What `prepare.py` tells `action.py`, as JSON in a step's output."""
 
+    name: str = ""  # of the report
+    base_branch: str = ""  # of the pull request
     is_review: bool = False
     will_post: bool = False
     options: tuple[str, ...] = ()  # for `soloncode run`, ahead of the user's own

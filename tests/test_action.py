@@ -66,6 +66,7 @@ def test_errors_have_outputs_and_one_annotation(model, action):
         [annotation] = job.commands()
         assert (job.code, job.outputs["status"]) == (code, "error")
         assert annotation.startswith("::error ") and hint in annotation
+        assert "/review" not in job.summary
 
 
 def test_the_action_fits_the_published_schema():

@@ -1,5 +1,6 @@
 """The Action on a pull request, from a shallow clone of a private repository to the posted review."""
 
+import json
 import re
 import shutil
 import subprocess
@@ -208,3 +209,52 @@ def test_a_base_that_cannot_be_fetched_is_no_pass(pull, model):
     job = pull.job(github_token="wrong")
     assert (job.code, model.requests) == (2, []) and "cannot fetch the base branch main" in job.summary
     assert any(line.startswith("::warning ") and "could not be posted" in line for line in job.commands())
+
+
+def event_of(pull, name, event):
+    """The variables for an event other than `pull_request`, for which the runner names no base."""
+    path = pull.solon.write(pull.solon.home / "other.json", json.dumps(event))
+    return {"GITHUB_EVENT_NAME": name, "GITHUB_EVENT_PATH": str(path), "GITHUB_BASE_REF": ""}
+
+
+def test_a_comment_starts_a_review_of_its_pull_request(pull, model):
+    model.respond = reviewer
+    pull.push({"a.py": TOP + "x = 1 / 0\n", ".soloncode/commands/review.md": "Say ok.\n"})
+    env = event_of(pull, "issue_comment", {"issue": {"number": 7, "pull_request": {}}})
+    assert pull.job(ref="main", env=env).code == 2 and "does not hold" in pull.github.summary
+    assert pull.job(env=env).code == 1 and "soloncode: failed" in pull.github.summary
+
+
+def test_any_event_of_a_pull_request_names_its_base(pull, model):
+    model.respond = reviewer
+    pull.push({"a.py": TOP + "x = 1 / 0\n"})
+    pull.solon.git("branch", "release")
+    pull.push({"b.py": "fine()\n"})
+    event = {"number": 7, "base": {"ref": "release"}, "head": {"sha": pull.github.head}}
+    job = pull.job(ref="change", env=event_of(pull, "pull_request_review", {"pull_request": event}))
+    assert job.code == 0 and "fine()" in str(model.requests)
+
+
+def test_a_tag_is_fetched_however_short_the_history(pull, model):
+    model.respond = reviewer
+    pull.solon.git("tag", "-am", "One", "v1", "main")
+    pull.push({"b.py": "fine()\n"})
+    assert pull.job(arguments="v1", commands_from="v1").code == 0
+
+
+def test_the_push_of_an_annotated_tag(pull, model):
+    model.respond = reviewer
+    pull.push({"b.py": "fine()\n"})
+    pull.solon.git("tag", "-am", "Two", "v2")
+    env = event_of(pull, "push", {}) | {"GITHUB_REF": "refs/tags/v2"}
+    job = pull.job(ref=f"{pull.github.head}:refs/tags/v2", env=env)
+    assert job.code == 0, job.log
+
+
+def test_each_use_of_the_action_has_its_own_summary(pull, model):
+    model.respond = reviewer
+    pull.push({"a.py": TOP + "x = 1 / 0\n", "b.py": "fine()\n"})
+    for workflow, path in [("review", "a.py"), ("review", "b.py"), ("other", "b.py")]:
+        env = {"GITHUB_WORKFLOW_REF": f"team/app/.github/workflows/{workflow}.yml@refs/pull/7/merge"}
+        pull.job(command=f"/review -- {path}", env=env)
+    assert ["soloncode: failed" in note["body"] for note in pull.github.notes] == [True, False, False]
