@@ -35,12 +35,15 @@ def test_gitlab(solon, model):
 
     model.respond = lambda body: call("finish", status="failed", answer="One bug.", findings=[BUG])
     with GitLab(solon) as gitlab:
+        gitlab.push({".soloncode/rules/new.md": "A rule that is younger than the branch.\n"})
+        solon.git("update-ref", "refs/remotes/origin/main", "HEAD")
+        solon.git("checkout", "-q", "--detach", "HEAD^")
         gitlab.push({"a.py": "x = 1 / 0\n"})
         for _ in range(2):
             solon.git("clean", "-ffdx")
             assert (job("review"), job("report")) == (1, 0)
     assert len(model.requests) == len(gitlab.comments) == 1 and "soloncode: failed" in gitlab.summary
-    assert "result.json" not in str(model.requests)
+    assert "result.json" not in str(model.requests) and "younger than the branch" in str(model.requests)
     assert any((solon.project / jobs["review"]["cache"]["paths"][0]).iterdir())
     [entry] = json.loads((solon.project / jobs["report"]["artifacts"]["reports"]["codequality"]).read_text())
     assert entry["description"] == BUG["message"]
