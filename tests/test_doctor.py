@@ -1,6 +1,7 @@
 import sys
 
 import pytest
+from harness import ROOT
 from scripted import bash, error, finish, say
 
 
@@ -26,6 +27,18 @@ def test_its_request_is_a_real_runs_first_one_and_nothing_is_run(solon, model, n
     assert not (solon.project / "ran").exists() and not list(solon.state.rglob("*.jsonl"))
     solon.json("Finish with the word OK.")
     assert model.requests[0] == model.requests[1] and model.paths[0] == model.paths[1]
+
+
+def test_it_sends_the_mcp_servers_tools_and_fails_where_every_run_would(solon, model):
+    solon.config(
+        f"[mcp_servers.t]\ncommand = {sys.executable!r}\nargs = [{str(ROOT / 'tests/mcp_server.py')!r}]"
+    )
+    model.script(finish())
+    assert solon("doctor").returncode == 0 and "mcp__t__repeat" in str(model.requests[0]["tools"])
+    solon.config('fallback-model = "claude-haiku-4-5"\n[mcp_servers.t]\ncommand = "no-such-server"')
+    done = solon("doctor")
+    assert (states(done)["endpoint"], states(done)["fallback"]) == ("FAIL", "FAIL")
+    assert "no-such-server" in done.stdout and "ANTHROPIC_API_KEY" in done.stdout
 
 
 def test_a_retired_model_is_noted_and_a_password_in_its_address_is_not_shown(solon, model):

@@ -123,7 +123,7 @@ def test_openais_reasoning_models_use_responses_on_any_host(chosen, name, url, w
         ("claude-sonnet-5-5", 'output_config = { effort = "low" }', "direct"),
         ("claude-sonnet-5-5", 'reasoning_effort = "low"', "litellm"),
         ("gpt-6.2-sol", 'reasoning_effort = "low"', "direct"),
-        ("gpt-6.2-sol", 'extra_headers = { a = "b" }', "litellm"),
+        ("gpt-6.2-sol", "drop_params = true", "litellm"),
     ],
 )
 def test_parameters_that_only_litellm_knows_go_through_it(chosen, tmp_path, name, params, route):
@@ -238,6 +238,8 @@ def test_an_alias_with_its_own_server_never_gets_the_usual_key(solon, model, nam
         ('model = "gpt-4o"\nwire = "messages"', "wire must be"),
         ('model = "ollama/x"\nwire = "responses"', "wire applies only"),
         ('model = "gpt-4o"\nparams = { stream = false }', "params must be"),
+        ('model = "gpt-4o"\nparams = { extra_body = { stream = false } }', "extra_body must be"),
+        ('model = "gpt-4o"\nparams = { extra_headers = { a = "b\\r\\nc: d" } }', "extra_headers must be"),
     ],
 )
 def test_a_broken_alias_is_refused(solon, model, table, said):

@@ -69,6 +69,7 @@ PASSING = {
     "torn event": raw('data: {"choices": [{"del'),
     "DeepSeek out of resources": stream(chunk("insufficient_system_resource", content="half")),
     "vLLM abort": stream(chunk("abort", content="half")),
+    "told to retry": raw("{}", 400, headers={"x-should-retry": "true"}),
     "OpenRouter error": stream(chunk("error", content="half")),
 }
 LASTING = {
@@ -79,6 +80,7 @@ LASTING = {
     "403": (error(403), "HTTP 403"),
     "404": (error(404), "HTTP 404"),
     "redirect": (raw("", 307, headers={"Location": "/elsewhere"}), "HTTP 307"),
+    "told not to retry": (raw("{}", 500, headers={"x-should-retry": "false"}), "HTTP 500"),
     "long wait": (error(429, retry_after=3600), "3600 s"),
     "long wait as a date": (error(503, retry_after=formatdate(time.time() + 9999, usegmt=True)), "wait"),
     "no quota": (error(429, code="insufficient_quota"), "credit"),
@@ -137,6 +139,21 @@ def test_the_time_limit_holds_while_waiting(solon, model):
 def test_a_refused_connection_is_not_retried(solon, model):
     done = solon("run", "hi", env={"OPENAI_BASE_URL": f"http://{solon.env['OLLAMA_HOST']}/v1"})
     assert done.returncode == 3 and "cannot connect" in done.stderr and "trying again" not in done.stderr
+
+
+def test_a_first_connection_that_is_dropped_gets_three_tries(solon, model):
+    def drop_each():
+        with contextlib.suppress(OSError):
+            while True:
+                with listener.accept()[0] as client:
+                    tries.append(client.recv(10))
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        tries, url = [], f"https://127.0.0.1:{listener.getsockname()[1]}"
+        threading.Thread(target=drop_each, daemon=True).start()
+        env = {"OPENAI_BASE_URL": url, "OPENAI_API_KEY": "key"}
+        result = solon.json("--model", "gpt-4o", "--retry-time", "2", "hi", env=env)
+    assert (result["cause"], len(tries)) == ("outage", 3) and "Check the address" in result["error"]
 
 
 def test_a_key_that_the_provider_echoes_is_masked(solon, model):
@@ -318,7 +335,10 @@ def test_any_json_anywhere_in_the_other_wires_gives_a_reply_or_a_fault(wire, val
         ("\n<think>\na\n</think>\n\nb </think>", "b </think>"),
         ("[THINK]a[/THINK]b", "b"),
         ("The template opened it.\n</think>\n\nb", "b"),
+        ("The template opened it.</think>b", "b"),
+        ("<think>a</think>\n<think>and more</think>b", "b"),
         ("<think>never closed", ""),
+        ("Match `.*?</think>` lazily", None),
         ("Strip <think>a</think> from replies", None),
         ("Handle a lone </think> too", None),
         ("It ends with:\n```\n</think>\n```", None),

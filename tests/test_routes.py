@@ -3,10 +3,12 @@
 litellm takes seconds to load, so most of these tests are clients in one process, which share its worker.
 """
 
+import ast
 import itertools
 import json
 import os
 import struct
+import subprocess
 import sys
 from binascii import crc32
 from concurrent.futures import ThreadPoolExecutor
@@ -40,6 +42,8 @@ from soloncode.errors import Failure, KeyRefused, Outage, ProviderError, UsageEr
 from soloncode.events import Events, Retry
 from soloncode.models.choose import choose
 from soloncode.models.client import Client
+from soloncode.models.litellm.transport import OFFLINE
+from soloncode.models.reply import tool_call, why_no_answer
 from soloncode.settings import Settings
 
 MODELS = {"completions": "gpt-4o", "messages": "claude-sonnet-5-5", "responses": "gpt-6.2-sol"}
@@ -263,6 +267,49 @@ def test_a_stop_that_litellm_calls_ordinary_is_still_no_answer(server, name, ste
         assert converse(server, client, step)[0][0] == stop
 
 
+def test_all_that_litellm_knows_to_be_cut_off_or_filtered_is_no_answer_to_us():
+    code = "from litellm.litellm_core_utils.core_helpers import _FINISH_REASON_MAP as m; print(dict(m))"
+    table = ast.literal_eval(subprocess.check_output([sys.executable, "-c", code], env=OFFLINE, text=True))
+    theirs = {word: stop for word, stop in table.items() if stop in ("length", "content_filter")}
+    assert len(theirs) > 20 and {word: why_no_answer(word) for word in theirs} == theirs
+
+
+@pytest.mark.parametrize(
+    ("name", "reason"), [("mistral/mistral-large-latest", "error"), ("zai/glm-4.6", "network_error")]
+)
+def test_a_reply_that_the_provider_gave_up_on_is_asked_for_again(server, name, reason):
+    model = choose(name)._replace(base_url=server.url, key="key")
+    with closing(Client(model, None, Settings(retry_time=1), Events(str), "")) as client:
+        [(_, text, *_)] = converse(server, client, say("half")._replace(stop=reason), say("whole"))
+    assert text == "whole"
+
+
+def test_commentary_through_litellm_is_no_answer_and_goes_back_as_commentary(server):
+    steps = [
+        together(commentary("Looking."), bash("true")),
+        commentary("Soon."),
+        together(commentary("Now."), finish()),
+    ]
+    with connect(server, "gpt-6.2-sol") as client:
+        outcomes = [outcome[:2] for outcome in converse(server, client, *steps)]
+    assert outcomes == [("tool_calls", "Looking."), ("commentary", "Soon."), ("tool_calls", None)]
+    assert [item["phase"] for item in server.requests[1]["input"] if item.get("role") == "assistant"] == [
+        "commentary"
+    ]
+
+
+def test_claude_on_bedrock_gets_its_prompt_cached(server):
+    history = [
+        *START,
+        {"role": "assistant", "content": None, "tool_calls": [tool_call("c1", "bash", ["{}"])]},
+    ]
+    server.script(bedrock("Done."))
+    with connect(server, BEDROCK) as client:
+        client.ask([*history, {"role": "tool", "tool_call_id": "c1", "content": "Out."}], TOOLS)
+    [body] = server.requests
+    assert "cachePoint" in body["system"][-1] and "cachePoint" in body["messages"][-1]["content"][-1]
+
+
 def test_bedrock_gets_room_for_a_long_reply_and_its_424_is_retried(server):
     with connect(server, BEDROCK) as client:
         [(_, text, *_)] = converse(server, client, error(424), bedrock("Done."))
@@ -270,13 +317,15 @@ def test_bedrock_gets_room_for_a_long_reply_and_its_424_is_retried(server):
 
 
 def test_an_azure_deployment_that_hides_a_reasoning_model_gets_responses(server):
+    def whole(step):  # litellm asks for no stream
+        _, [(_, last)] = WIRES["responses"](step, "prod", itertools.count())
+        return raw(json.dumps(last["response"]), content_type="application/json")
+
     model = choose("azure/prod")._replace(base_url=server.root, key="key")
     with closing(Client(model, None, Settings(), Events(str), "")) as client:
-        _, [(_, last)] = WIRES["responses"](finish(), "prod", itertools.count())
-        whole = raw(
-            json.dumps(last["response"]), content_type="application/json"
-        )  # litellm asks for no stream
-        assert converse(server, client, error(400, USE_RESPONSES), whole)[0][0] == "tool_calls"
+        replies = [whole(finish()), whole(commentary("Soon."))]
+        outcomes = converse(server, client, error(400, USE_RESPONSES), *replies)
+    assert [stop for stop, *_ in outcomes] == ["tool_calls", "commentary"]
     assert "/responses" in server.paths[1] and {tool["strict"] for tool in server.requests[1]["tools"]} == {
         False
     }

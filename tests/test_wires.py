@@ -266,6 +266,40 @@ def test_an_aliases_parameters_get_the_names_that_responses_has_for_them(solon, 
     assert server.headers[0]["openai-organization"] == "org-1"
 
 
+@pytest.mark.parametrize("name", ["gpt-4o", GPT, CLAUDE])
+def test_extra_headers_are_sent_as_headers_and_an_extra_body_joins_the_body(solon, server, name):
+    extras = 'extra_headers = { authorization = "Gate 1", X-Team = "a b" }, extra_body = { top_k = 2 }'
+    solon.config(f'[models.a]\nmodel = "{name}"\nparams = {{ {extras} }}')
+    server.script(finish())
+    assert solon.json("--model", "a", "hi")["status"] == "passed"
+    assert (server.headers[0]["authorization"], server.headers[0]["x-team"]) == ("Gate 1", "a b")
+    assert server.requests[0]["top_k"] == 2 and not server.requests[0].keys() & {
+        "extra_headers",
+        "extra_body",
+    }
+
+
+def test_the_sdks_header_variables_go_only_where_the_usual_key_does(solon, server):
+    solon.config(f'[models.own]\nmodel = "{CLAUDE}"\nbase-url = "{server.root}"')
+    solon.env |= {"ANTHROPIC_CUSTOM_HEADERS": "X-Gate: pass-0123456789\r\nbroken\nX-Team:a"}
+    solon.env |= {"OPENAI_ORG_ID": "org-2", "OPENAI_PROJECT_ID": "proj-1\n"}
+    server.script(finish(), finish(), bash("env"), finish())
+    for name in (GPT, "own", CLAUDE):
+        solon.json("--model", name, "hi")
+    names = ("openai-organization", "openai-project", "x-gate", "x-team")
+    sent = [[headers[name] for name in names if name in headers] for headers in server.headers[:3]]
+    assert sent == [["org-2", "proj-1"], [], ["pass-0123456789", "a"]]
+    assert "pass-0123456789" not in str(server.requests[3])
+
+
+def test_old_images_are_dropped_once_claude_finds_them_too_many(solon, server):
+    solon.write("a.png", b"\x89PNG\r\n\x1a\n" + bytes(30))
+    refusal = "At least one of the image dimensions exceed max allowed size for many-image requests"
+    server.script(*[call("read", path="a.png")] * 2, error(400, refusal), finish())
+    assert solon.json("--model", CLAUDE, "hi")["status"] == "passed"
+    assert [str(body).count("image/png") for body in server.requests] == [0, 1, 2, 1]
+
+
 USE_RESPONSES = "Function tools are not supported in /v1/chat/completions. To use them, use /v1/responses"
 
 

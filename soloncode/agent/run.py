@@ -120,7 +120,7 @@ def open_run(task: Task, secrets: Secrets, events: Events) -> Iterator[Run]:
             stack.callback(finish_snapshot, snapshot, shell, events)
             permissions = Permissions(settings.allowed_tools, settings.disallowed_tools, project.root)
             context = Context(task, shell, snapshot, permissions, events, on_change=[])
-            run = Run(context, client, _mcp_tools(context, stack), session.earlier)
+            run = Run(context, client, mcp_tools_for(context, stack), session.earlier)
             stack.callback(run.budget.close)
             announce(task, session, client.model.name, events)
             yield run
@@ -176,7 +176,7 @@ def _fit_shell(shell: Shell, task: Task, client: AnyClient, session: journal.Ses
         shell.limit = min(shell.limit, int(window * client.model.bytes_per_token / 4))
 
 
-def _mcp_tools(context: Context, stack: ExitStack) -> list[Tool]:
+def mcp_tools_for(context: Context, stack: ExitStack) -> list[Tool]:
     if not (context.task.settings.mcp_config or user_config().get("mcp_servers")):
         return []
     from soloncode.agent.mcp.offer import connect

@@ -58,6 +58,8 @@ def _examine(project: Project, model: str | None) -> Iterator[tuple[str, Finding
         found = path if os.path.exists(path) else f"defaults; there is no {path}"
         yield "config", ("note", "\n".join(notes)) if notes else ("ok", found)
         yield from _model(project, settings)
+        if settings.fallback_model:
+            yield "fallback", _fallback(settings.fallback_model, settings)
     for name, check in (
         ("sandbox", _sandbox),
         ("network", _network),
@@ -95,6 +97,16 @@ def _model(project: Project, settings: Settings) -> Iterator[tuple[str, Finding]
         yield step, ("ok", f"{_address(model)} answers a task's first request, through {way}")
     except Failure as failure:
         yield step, _failed(failure)
+
+
+def _fallback(name: str, settings: Settings) -> Finding:
+    """It is sent nothing. A run does not start unless it has a name and a key."""
+    from soloncode.models.choose import choose
+
+    try:
+        return _describe(choose(name), settings)
+    except Failure as failure:
+        return _failed(failure)
 
 
 def _describe(model: "Model", settings: Settings) -> Finding:

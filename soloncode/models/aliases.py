@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from soloncode.config import user_config
 from soloncode.errors import UsageError
 from soloncode.events import Json
+from soloncode.models.http import is_header
 from soloncode.settings import field, spelled
 
 _PRICES = {  # an alias's keys, and the catalog's
@@ -54,9 +55,18 @@ def read(name: str) -> Json:
             raise UsageError(f"{where}: {spelled(key)} must be {_RULES[key].expected}")
     if "model" not in alias:
         raise UsageError(f'{where} needs a model, such as model = "openai/qwen3-coder"')
+    _check_extras(alias.get("params", {}), where)
     if has_prices(alias) and not alias.keys() >= {"input_price", "output_price"}:
         raise UsageError(f"{where}: give both input-price and output-price")
     return alias
+
+
+def _check_extras(params: Json, where: str) -> None:
+    body, headers = params.get("extra_body", {}), params.get("extra_headers", {})
+    if not _RULES["params"].accepts(body):
+        raise UsageError(f"{where}: extra_body must be {_RULES['params'].expected}")
+    if not isinstance(headers, dict) or not all(is_header(*header) for header in headers.items()):
+        raise UsageError(f"{where}: extra_headers must be a table of names, each with one line of text")
 
 
 def has_prices(alias: Json) -> bool:

@@ -7,14 +7,19 @@ from collections.abc import Iterable, Iterator
 from soloncode.events import Json
 from soloncode.models import faults
 from soloncode.models.faults import Fault
-from soloncode.models.http import is_one_word
+from soloncode.models.http import is_header
 from soloncode.models.http.connection import Connection
 from soloncode.models.model import Model
+from soloncode.models.providers import PROVIDERS, first_set
 from soloncode.models.request import encode
 from soloncode.models.wires import wire_of
 
 _LONGEST_REPLY = 128 << 20  # several times what any model can give, framing included
 _LONGEST_EVENT = 8 << 20
+_OPENAI_HEADERS = {
+    "OpenAI-Organization": ("OPENAI_ORGANIZATION", "OPENAI_ORG_ID"),
+    "OpenAI-Project": ("OPENAI_PROJECT_ID",),
+}
 
 
 class Direct:
@@ -37,10 +42,22 @@ def _headers(model: Model) -> dict[str, str]:
         elif model.key and model.key_env != "ANTHROPIC_AUTH_TOKEN":
             headers = {"x-api-key": model.key}
         headers["anthropic-version"] = "2023-06-01"
-    organization = os.environ.get("OPENAI_ORGANIZATION", "").strip()
-    if model.key_env == "OPENAI_API_KEY" and organization and is_one_word(organization):
-        headers["OpenAI-Organization"] = organization
-    return headers
+    return headers | _from_variables(model) | model.headers
+
+
+def _from_variables(model: Model) -> dict[str, str]:
+    """The headers that the provider's own SDK would add. They go only where its usual key does."""
+    found = {}
+    if model.key_env in PROVIDERS["openai"].keys:
+        found = {
+            name: os.environ[given] for name, names in _OPENAI_HEADERS.items() if (given := first_set(names))
+        }
+    elif model.key_env in PROVIDERS["anthropic"].keys:
+        lines = os.environ.get("ANTHROPIC_CUSTOM_HEADERS", "").splitlines()
+        found = {
+            name.strip(): value for name, colon, value in (line.partition(":") for line in lines) if colon
+        }
+    return {name: value.strip() for name, value in found.items() if is_header(name, value.strip())}
 
 
 def _lines(pieces: Iterable[bytes]) -> Iterator[bytearray]:

@@ -15,12 +15,14 @@ _TOO_LONG = (
     r"context[_ ]length[_ ]exceeded|maximum context (length|limit)|prompt is too long|exceed context limit"
     r"|exceeds the (available context|context (window|length)|maximum number of tokens)|input (is )?too long"
     r"|longer than the (model's context|maximum model) length|ContextWindowExceeded"
+    r"|image.dimensions.(exceed|too.large)"  # Claude's limit on a side drops once a request has 21 images
 )
 # Gemini says "exceeded your current quota" for a full minute too, so that phrase proves nothing.
 _NO_CREDIT = (
     r"insufficient_quota|credit_balance_exhausted|(spend|usage)_limit_(exceeded|reached)"
     r"|credit balance is too low|reached your (specified )?(workspace )?API usage limits|PerDay|-per-day"
 )
+_HICCUP = r"(?i)timed out|reset by peer|EOF|temporary failure"  # in the reason that a connection failed
 _NEVER_FITS = "Request too large for"  # more tokens than the account may send in a minute
 _BAD_THINKING = r"(?i)\b(signature|data)\b.{0,12}thinking|thinking.{0,40}cannot be modified|encrypted.content"
 _PASSING_STATUSES = (408, 409, 424, 429)  # and every 5xx; 424 is Bedrock's word for a fault of the model's
@@ -83,6 +85,13 @@ class Refused(Fault):
 class Unreachable(Fault):
     """No connection could be made."""
 
+    def _advice(self, model: Model) -> str:
+        return "Check the address and the network, or set --fallback-model."
+
+
+class Hiccup(Unreachable):
+    """A first connection failed in a way that may pass. It may as well be a firewall, so few tries follow."""
+
 
 class Silence(Fault):
     """The provider sent nothing for the whole stall time."""
@@ -108,6 +117,8 @@ def from_response(status: int, body: str, headers: Mapping[str, str]) -> Fault:
     if status == 400 and re.search(_BAD_THINKING, body):
         return BadThinking(text, retry=False, status=status)
     may_pass = (status in _PASSING_STATUSES or status >= 500) and status != 501 and _NEVER_FITS not in body
+    if headers.get("x-should-retry") in ("true", "false"):  # Anthropic's and OpenAI's own word
+        may_pass = headers["x-should-retry"] == "true"
     return Fault(text, may_pass, status, _retry_after(body, headers))
 
 
@@ -121,7 +132,8 @@ def unreachable(place: str, reason: str, retry: bool = False) -> Fault:
     if "CERTIFICATE_VERIFY_FAILED" in reason:
         why = "its certificate is not trusted (SSL_CERT_FILE names the ones that are)"
         return Fault(f"cannot connect to {place}: {why}", retry=False)
-    return Unreachable(f"cannot connect to {place}: {one_line(reason, 200)}", retry)
+    text = f"cannot connect to {place}: {one_line(reason, 200)}"
+    return Hiccup(text) if not retry and re.search(_HICCUP, reason) else Unreachable(text, retry)
 
 
 def cut_short() -> Fault:

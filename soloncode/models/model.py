@@ -26,6 +26,7 @@ class Model(NamedTuple):
     free: bool = False
     listing: Json = {}  # its row in the catalog, with what the alias says over it
     params: Json = {}
+    headers: dict[str, str] = {}  # an alias's own, on the direct route
 
     @property
     def bare_name(self) -> str:

@@ -8,28 +8,20 @@ from soloncode.events import Json, Reply
 from soloncode.models.faults import Fault
 from soloncode.models.model import Model
 from soloncode.models.prices import Usage
-from soloncode.models.request import Request
+from soloncode.models.request import FINISH, Request
 
-MALFORMED = (  # Gemini's, Bedrock's and Anthropic's
-    *("malformed_function_call", "malformed_response", "unexpected_tool_call", "too_many_tool_calls"),
-    *(
-        "missing_thought_signature",
-        "malformed_tool_use",
-        "malformed_model_output",
-        "schema_enforcement_failed",
-    ),
-)
 # Providers' own words for a reply that is no answer. Gateways pass them on, so any wire can bring any.
 _STOPS = {
-    "length": (
-        *("length", "model_length", "max_tokens", "max_output_tokens", "model_context_window_exceeded"),
-        "pause_turn",
-    ),
-    "content_filter": ("content_filter", "safety", "recitation", "refusal"),
-    "malformed": MALFORMED,
-    "commentary": ("commentary",),
+    "length": """length model_length max_tokens max_output_tokens model_context_window_exceeded pause_turn
+        compaction continuation repetition""",
+    "content_filter": """content_filter content_filtered refusal guardrail_intervened sensitive error_toxic
+        safety recitation language other blocklist prohibited_content spii escalation
+        no_image image_safety image_prohibited_content image_recitation image_other""",
+    "malformed": """malformed_function_call malformed_response unexpected_tool_call too_many_tool_calls
+        missing_thought_signature malformed_tool_use malformed_model_output schema_enforcement_failed""",
+    "commentary": "commentary",
+    "aborted": "error abort network_error insufficient_system_resource",
 }
-_ABORTS = ("error", "abort", "network_error", "insufficient_system_resource")
 _THINK_TAGS = {"<think>": "</think>", "[THINK]": "[/THINK]"}
 
 
@@ -71,6 +63,11 @@ def tool_call(call_id: object, name: str, arguments: list[str]) -> Json:
     return {"id": call_id, "type": "function", "function": function}
 
 
+def calls_finish(calls: list[Json]) -> bool:
+    """OpenAI's commentary is shown as progress. Beside such a call, it could be taken for the answer."""
+    return any(call["function"]["name"] == FINISH for call in calls)
+
+
 def token_count(counts: Json | None, name: str) -> int:
     return max(int((counts or {}).get(name) or 0), 0)
 
@@ -80,34 +77,39 @@ def join(pieces: list[str]) -> str:
     return "".join(pieces).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def _stop(draft: Draft) -> str:
+def why_no_answer(stop_reason: str) -> str | None:
+    """A key of `_STOPS`, or None if the model ended the reply itself."""
     # Gemini's chat completions endpoint says "function_call_filter: MALFORMED_FUNCTION_CALL".
-    reason = draft.stop_reason.lower().rpartition(" ")[2]
-    if reason in _ABORTS:
-        raise Fault(f"the provider gave up on the reply ({reason})")
-    for stop, reasons in _STOPS.items():
-        if reason in reasons:
-            return stop
-    return "tool_calls" if "tool_calls" in draft.message else "stop"
+    word = stop_reason.lower().rpartition(" ")[2]
+    return next((stop for stop, words in _STOPS.items() if word in words.split()), None)
+
+
+def _stop(draft: Draft) -> str:
+    stop = why_no_answer(draft.stop_reason)
+    if stop == "aborted":
+        raise Fault(f"the provider gave up on the reply ({draft.stop_reason})")
+    return stop or ("tool_calls" if "tool_calls" in draft.message else "stop")
 
 
 def _split_thinking(text: str) -> tuple[str, str]:
     """The reasoning that an open model wrote before its answer, where the server left it in, and the rest."""
+    answer = text
     for opening, closing in _THINK_TAGS.items():
-        before, closed, after = text.partition(closing)
-        if before.lstrip().startswith(opening) or (
-            closed and _was_opened_by_template(before, after, opening)
-        ):
+        before, closed, after = answer.partition(closing)
+        if closed and _was_opened_by_template(before, after, opening):
             answer = after.lstrip()
-            return text[: len(text) - len(answer)], answer
-    return "", text
+        while answer.lstrip().startswith(opening):
+            answer = answer.partition(closing)[2].lstrip()
+    return text[: len(text) - len(answer)], answer
 
 
 def _was_opened_by_template(before: str, after: str, opening: str) -> bool:
     """Whether a lone closing tag ends reasoning. One in a sentence or in quoted code is only mentioned."""
-    has_own_line = not before.rpartition("\n")[2] and not after.partition("\n")[0].strip()
-    is_quoted = before.count("```") % 2 == 1
-    return has_own_line and not is_quoted and opening not in before
+    line = before.rpartition("\n")[2]
+    has_own_line = not line and not after.partition("\n")[0].strip()
+    ends_a_sentence = line.endswith((".", "!", "?", "。"))
+    is_quoted = before.count("```") % 2 == 1 or line.count("`") % 2 == 1
+    return (has_own_line or ends_a_sentence) and not is_quoted and opening not in before
 
 
 def _give_unique_ids(calls: list[Json], history: list[Json]) -> None:

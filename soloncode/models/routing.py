@@ -8,6 +8,7 @@ from soloncode.events import Json
 from soloncode.models.faults import Fault
 from soloncode.models.model import Model, WireName
 from soloncode.models.providers import Provider
+from soloncode.models.request import omit
 
 # An alias's `params` may be any of litellm's arguments. With one that is not listed here, litellm translates.
 _DIRECT_PARAMS = {
@@ -31,9 +32,11 @@ def with_route(model: Model, provider: Provider, alias: Json) -> Model:
     if "wire" not in alias and model.provider == "openai" and _needs_responses(model):
         wire = "responses"
     model = model._replace(wire=wire, wire_is_guess=is_openais and "wire" not in alias)
-    takes_params = wire == "chat" or "wire" in alias or model.params.keys() <= _DIRECT_PARAMS[wire]
+    params = omit(model.params, "extra_headers", "extra_body")  # these two are the client's, in every SDK
+    takes_params = wire == "chat" or "wire" in alias or params.keys() <= _DIRECT_PARAMS[wire]
     if model.is_ollama or (provider.wire and takes_params and "route" not in alias):
-        return model._replace(route="direct")
+        params |= model.params.get("extra_body", {})
+        return model._replace(route="direct", params=params, headers=model.params.get("extra_headers", {}))
     return model
 
 

@@ -1,16 +1,18 @@
 """Sends a model the first request of a task, with the real system prompt and tools, and runs nothing."""
 
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 from soloncode.agent.claim import declare_finish
 from soloncode.agent.context import Context
 from soloncode.agent.evidence.record import Evidence
 from soloncode.agent.permissions import Permissions
 from soloncode.agent.prompt import system_prompt
+from soloncode.agent.run import mcp_tools_for
 from soloncode.agent.task import Task
 from soloncode.agent.tools.offer import built_in_tools
 from soloncode.agent.workbench import Workbench
+from soloncode.config import user_config
 from soloncode.events import Events, Json
 from soloncode.models.client import Client
 from soloncode.models.model import Model
@@ -39,11 +41,13 @@ def try_model(model: Model, project: Project, settings: Settings, secrets: Secre
 
 
 def _tools(task: Task, secrets: Secrets, events: Events) -> list[Json]:
-    """They are only declared, so a machine with no sandbox can still try its model."""
     project, settings = task.project, task.settings
-    with closing(Shell(project, settings._replace(sandbox=False), spill_folder(project), secrets)) as shell:
+    if not user_config().get("mcp_servers"):  # nothing starts, so a machine with no sandbox can go on
+        settings = settings._replace(sandbox=False, network="open")
+    with ExitStack() as stack:
+        shell = stack.enter_context(closing(Shell(project, settings, spill_folder(project), secrets)))
         permissions = Permissions(settings.allowed_tools, settings.disallowed_tools, project.root)
         snapshot = Snapshot(project, "doctor", shell, events, False)
         context = Context(task, shell, snapshot, permissions, events, on_change=[])
-        workbench = Workbench(context, built_in_tools(context, Evidence(context, [])))
-        return [*workbench.declarations(), declare_finish({})]
+        tools = [*built_in_tools(context, Evidence(context, [])), *mcp_tools_for(context, stack)]
+        return [*Workbench(context, tools).declarations(), declare_finish({})]

@@ -7,3 +7,8 @@ Importing `http.client`, with the `email` and `ssl` packages that it brings, tak
 def is_one_word(text: str) -> bool:
     """Whether it can go into a request's head as it is."""
     return text.isascii() and text.isprintable() and " " not in text
+
+
+def is_header(name: str, value: object) -> bool:
+    is_name = bool(name) and is_one_word(name) and ":" not in name
+    return is_name and isinstance(value, str) and value.isprintable()

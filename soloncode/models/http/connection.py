@@ -29,7 +29,8 @@ class Connection:
         self._host = host_of(self._url)
         is_here = own and self._url.hostname in ("localhost", "127.0.0.1", "::1")
         self._proxy = None if is_here else find_proxy(self._url)
-        self._headers = {"Host": self._host, **_HEADERS, **basic_login("Authorization", self._url), **headers}
+        given = {"Host": self._host, **_HEADERS, **basic_login("Authorization", self._url), **headers}
+        self._headers = {name.lower(): value for name, value in given.items()}  # so that none is sent twice
         self._socket: socket | None = None
         self._response: Response | None = None
         self._last_heard = 0.0

@@ -15,8 +15,6 @@ def arguments(model: Model, body: Json, pass_key: bool) -> Json:
     if "tools" in body and _may_reach_responses(model):
         # That API would make every optional parameter required.
         given["tools"] = [tool | {"function": tool["function"] | {"strict": False}} for tool in body["tools"]]
-    if model.is_claude and model.provider != "openai" and model.listing.get("supports_prompt_caching", True):
-        given["cache_control_injection_points"] = [{"location": "message", "index": i} for i in (0, -1)]
     if model.provider == "bedrock" and (limit := _bedrock_reply_limit(model)):
         given["max_tokens"] = limit
     signs_in_itself = model.provider.startswith(CLOUDS) and model.provider != "azure"

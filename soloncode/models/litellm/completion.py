@@ -1,9 +1,9 @@
 """Makes one call of `litellm.completion`, in the worker process. No other module imports litellm."""
 
-import logging
 import re
+import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -13,7 +13,7 @@ from litellm.exceptions import BadRequestError
 
 from soloncode.events import Json
 from soloncode.models.providers import CLOUDS, CONNECT_TIME, PROVIDERS
-from soloncode.models.reply import MALFORMED
+from soloncode.models.reply import why_no_answer
 
 litellm.suppress_debug_info = True
 litellm.disable_token_counter = True  # its tokenizers take 150 ms to load, and some are downloaded
@@ -24,21 +24,26 @@ Answer = tuple[str, Any]
 _EXTRAS = {"google": "litellm[google]", "vertexai": "litellm[google]", "azure": "azure-identity"}
 
 
-class _StopReasons(logging.Filter, threading.local):
-    """Overhears Bedrock's reasons for a malformed reply, which litellm turns into "stop" and only logs."""
-
-    heard: str | None = None  # by this thread
-
-    def filter(self, record: logging.LogRecord) -> bool:
-        for value in record.args or ():
-            if isinstance(value, str) and value in MALFORMED:
-                self.heard = value
-        return True
+class _Overheard(threading.local):
+    stop_reason: str | None = None
 
 
-_stop_reasons = _StopReasons()
-logging.getLogger("LiteLLM").setLevel(logging.WARNING)
-logging.getLogger("LiteLLM").filters.insert(0, _stop_reasons)
+_overheard = _Overheard()
+
+
+def _overhearing(translate: Callable[[str], str]) -> Callable[[str], str]:
+    def map_finish_reason(finish_reason: str) -> str:
+        if why_no_answer(str(finish_reason)):
+            _overheard.stop_reason = _overheard.stop_reason or str(finish_reason)
+        return translate(finish_reason)
+
+    return map_finish_reason
+
+
+# litellm turns a provider's "error" or "malformed" into "stop", and a stream keeps no trace of it.
+for _name, _module in list(sys.modules.items()):
+    if _name.startswith("litellm.") and "map_finish_reason" in vars(_module):
+        vars(_module)["map_finish_reason"] = _overhearing(_module.map_finish_reason)
 
 
 def answer(call: Json) -> Iterator[Answer]:
@@ -53,8 +58,8 @@ def answer(call: Json) -> Iterator[Answer]:
         chunk = None
         for chunk in stream:
             yield "chunk", chunk.model_dump(exclude_none=True)
-        if _stop_reasons.heard:
-            yield "chunk", {"choices": [{"finish_reason": _stop_reasons.heard}]}
+        if _overheard.stop_reason:
+            yield "chunk", {"choices": [{"finish_reason": _overheard.stop_reason}]}
         yield _ending(stream, chunk)
     except Exception as error:
         yield _explain(error, call, began=stream is not None)

@@ -6,6 +6,7 @@ from soloncode.models.request import FINISH, Request, data_url, omit
 from soloncode.models.thinking import STAMP
 
 _OUR_KEYS = (STAMP, "image", "inline_thinking", "content_blocks", "output_items")  # no server knows these
+_CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
 
 
 def body(model: Model, request: Request) -> Json:
@@ -51,15 +52,18 @@ def _for_provider(model: Model, messages: list[Json]) -> list[Json]:
     if model.provider == "deepseek" and "-chat" not in model.target:
         # In thinking mode DeepSeek rejects an assistant message without reasoning, such as another model's.
         return [{"reasoning_content": " "} | m if m["role"] == "assistant" else m for m in messages]
-    if model.is_claude and model.provider == "openrouter" and model.route == "direct":
+    takes_marks = model.provider == "openrouter" or (model.route == "litellm" and model.provider != "openai")
+    if model.is_claude and takes_marks and model.listing.get("supports_prompt_caching", True):
         # Claude caches only up to a mark. The system prompt's outlives the run; the last moves each turn.
         for index in {0, len(messages) - 1}:
-            messages[index] = _marked(messages[index])
+            messages[index] = _marked(messages[index], model)
     return messages
 
 
-def _marked(message: Json) -> Json:
+def _marked(message: Json, model: Model) -> Json:
     if not (content := message.get("content")):
         return message
+    if isinstance(content, str) and model.route == "litellm":
+        return message | _CACHE_MARK
     *earlier, last = [{"type": "text", "text": content}] if isinstance(content, str) else content
-    return message | {"content": [*earlier, last | {"cache_control": {"type": "ephemeral"}}]}
+    return message | {"content": [*earlier, last | _CACHE_MARK]}

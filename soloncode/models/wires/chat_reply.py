@@ -6,10 +6,18 @@ from collections.abc import Iterable
 from soloncode.events import Json
 from soloncode.models import faults
 from soloncode.models.prices import Usage
-from soloncode.models.reply import Draft, assistant_message, join, token_count, tool_call
+from soloncode.models.reply import (
+    Draft,
+    assistant_message,
+    calls_finish,
+    join,
+    token_count,
+    tool_call,
+    why_no_answer,
+)
 from soloncode.models.request import omit
 
-_TEXTS = ("content", "reasoning_content", "reasoning", "refusal")
+_TEXTS = ("content", "commentary", "reasoning_content", "reasoning", "refusal")
 _BLOCKS = ("thinking_blocks", "reasoning_details")  # Anthropic's through litellm, and OpenRouter's
 
 
@@ -42,27 +50,33 @@ class _Reader:
         self._usage = chunk.get("usage") or self._usage
         for choice in (chunk.get("choices") or ())[:1]:
             self._add_stop_reason(choice)
-            self._add_delta(choice.get("delta") or choice.get("message") or {})  # some servers do not stream
+            delta = choice.get("delta") or choice.get("message") or {}  # some servers do not stream
+            if "commentary" in (_aside(chunk).get("phase"), _aside(delta).get("phase")):
+                delta = omit(delta, "content") | {"commentary": delta.get("content")}
+            self._add_delta(delta)
 
     def draft(self) -> Draft:
         if not self._stop_reason:
             raise faults.cut_short()
-        refusal = self._texts["refusal"]
+        refusal, stop_reason = self._texts["refusal"], self._stop_reason
         calls = [call.extras | tool_call(call.id, call.name, call.arguments) for call in self._calls]
         message = assistant_message(refusal or self._texts["content"], calls) | self._reasoning
+        if self._texts["commentary"] and not message["content"] and not calls_finish(calls):
+            message |= {"content": join(self._texts["commentary"]), "phase": "commentary"}
+            if not calls and not why_no_answer(stop_reason):
+                stop_reason = "commentary"
         for name in ("reasoning_content", "reasoning"):
             if self._texts[name]:
                 message[name] = join(self._texts[name])
         for block in message.get("thinking_blocks", ()):
             block.pop("index", None)  # a place in the stream, no part of the block
-        return Draft(message, "refusal" if refusal else self._stop_reason, _usage(self._usage))
+        return Draft(message, "refusal" if refusal else stop_reason, _usage(self._usage))
 
     def _add_stop_reason(self, choice: Json) -> None:
         """litellm and OpenRouter say "stop" for much that is none, and keep the provider's word aside."""
         reason = choice.get("finish_reason")
         if reason in ("stop", "tool_calls"):
-            aside = choice.get("provider_specific_fields") or choice
-            reason = aside.get("native_finish_reason") or reason
+            reason = (_aside(choice) or choice).get("native_finish_reason") or reason
         self._stop_reason = reason or self._stop_reason
 
     def _add_delta(self, delta: Json) -> None:
@@ -76,7 +90,7 @@ class _Reader:
                 _add_to_block(self._reasoning.setdefault(name, []), piece)
         if items := delta.get("reasoning_items"):  # the Responses API's through litellm, whole
             self._reasoning.setdefault("reasoning_items", []).extend(items)
-        if signatures := (delta.get("provider_specific_fields") or {}).get("thought_signatures"):
+        if signatures := _aside(delta).get("thought_signatures"):
             self._reasoning["provider_specific_fields"] = {"thought_signatures": signatures}  # Gemini's
         for piece in delta.get("tool_calls") or ():
             self._add_to_call(piece)
@@ -91,6 +105,11 @@ class _Reader:
         call.extras |= {key: value for key, value in omit(piece, "index", "id", "function").items() if value}
         if arguments := function.get("arguments"):
             call.arguments.append(arguments if isinstance(arguments, str) else json.dumps(arguments))
+
+
+def _aside(part: Json) -> Json:
+    """Where litellm puts what chat completions has no field for."""
+    return part.get("provider_specific_fields") or {}
 
 
 def _begins_another_call(piece: Json, call: _Call) -> bool:

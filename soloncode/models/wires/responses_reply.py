@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from soloncode.events import Json
 from soloncode.models import faults
 from soloncode.models.prices import Usage
-from soloncode.models.reply import Draft, assistant_message, token_count, tool_call
-from soloncode.models.request import FINISH, omit
+from soloncode.models.reply import Draft, assistant_message, calls_finish, token_count, tool_call
+from soloncode.models.request import omit
 
 
 def read(events: Iterable[Json]) -> Draft:
@@ -38,8 +38,7 @@ def _draft(response: Json, finished: list[Json]) -> Draft:
     ]
     said = [item for item in items if item["type"] == "message"]
     answers = [item for item in said if item.get("phase") != "commentary"]
-    # Commentary is shown as progress. Beside a call of `finish`, it could be taken for the answer.
-    is_final = answers or any(call["function"]["name"] == FINISH for call in calls)
+    is_final = answers or calls_finish(calls)
     message = assistant_message(["\n\n".join(map(_text, answers if is_final else said))], calls)
     message["output_items"] = _to_send_back(items)
     if response["status"] == "incomplete":
