@@ -35,7 +35,7 @@ inputs:
     description: "`false` makes a review read every file again."
     default: "true"
   github-token:
-    description: Fetches history and posts. The run never gets it.
+    description: Fetches history and posts. A review never gets it.
     default: ${{ github.token }}
   python:
     description: The Python, 3.11 or later, that soloncode is installed with.
@@ -114,5 +114,6 @@ runs:
         ACTION_NAME: ${{ steps.prepare.outputs.post-as }}
         ACTION_RESULT: ${{ steps.run.outputs.result-file }}
       run: |
-        "$RUNNER_TEMP/soloncode-venv/bin/soloncode" report --post --name "$ACTION_NAME" "$ACTION_RESULT" 2>&1 ||
+        "$RUNNER_TEMP/soloncode-venv/bin/soloncode" report --post --shard-alone \
+          --name "$ACTION_NAME" "$ACTION_RESULT" 2>&1 ||
           echo "::warning title=soloncode::The result could not be posted. The verdict stands."

@@ -258,3 +258,14 @@ def test_each_use_of_the_action_has_its_own_summary(pull, model):
         env = {"GITHUB_WORKFLOW_REF": f"team/app/.github/workflows/{workflow}.yml@refs/pull/7/merge"}
         pull.job(command=f"/review -- {path}", env=env)
     assert ["soloncode: failed" in note["body"] for note in pull.github.notes] == [True, False, False]
+
+
+def test_each_shard_posts_its_own_verdict_and_an_empty_one_counts(solon, pull, model):
+    model.respond = reviewer
+    pull.push({"b.py": "fine()\n"})
+    jobs = [pull.job(options=f"--shard {n}/2", job_index=n - 1) for n in (1, 2)]
+    for number, (job, note) in enumerate(zip(jobs, pull.github.notes, strict=True), 1):
+        assert (job.code, job.commands()) == (0, [])
+        assert f"soloncode: shard {number} of 2 passed" in note["body"]
+    files = [job.outputs["result-file"] for job in jobs]
+    assert [solon("report", *given).returncode for given in (files, files[:1], files[1:])] == [0, 2, 2]

@@ -18,6 +18,7 @@ from soloncode.workspace.secrets import Secrets
 def run(invocation: Invocation, secrets: Secrets, events: Events) -> Result:
     """However the run ends, its last event is the result."""
     tally = Tally()
+    tally.shard = invocation.options.get("shard")  # one with nothing to read has no Start event
     events.listen(tally.add)
     ending: Outcome | Failure
     try:

@@ -15,10 +15,10 @@ def ended_by(failure: Failure) -> Result:
 class Tally:
     def __init__(self) -> None:
         self.command: str | None = None
+        self.shard: str | None = None
         self._began = time.monotonic()
         self._model: str | None = None
         self._session_id: str | None = None
-        self._shard: str | None = None
         self._has_asked = False
         self._turns = 0
         self._usage = {"input_tokens": 0, "output_tokens": 0, "cached_tokens": 0}
@@ -32,7 +32,7 @@ class Tally:
         match event := unnested(event):
             case Start():
                 self.command, self._model, self._session_id = event.command, event.model, event.session_id
-                self._shard = event.settings.get("shard")
+                self.shard = event.settings.get("shard")
             case Retry():
                 self._has_asked = True
             case Reply():
@@ -72,7 +72,7 @@ class Tally:
             skipped=self._review.skipped,
             base=self._review.base,
             head=self._review.head,
-            shard=self._shard,
+            shard=self.shard,
             items=[self._items[number] for number in sorted(self._items)],
         )
 
