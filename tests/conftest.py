@@ -16,11 +16,16 @@ for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
 
 
 @pytest.fixture
-def solon(tmp_path):
+def solon_folder(tmp_path):
+    return tmp_path
+
+
+@pytest.fixture
+def solon(solon_folder):
     # A port that is ours and refuses connections, so that no test finds the developer's own Ollama.
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        solon = Solon(tmp_path)
+        solon = Solon(solon_folder)
         solon.env["OLLAMA_HOST"] = f"127.0.0.1:{closed.getsockname()[1]}"
         yield solon
 

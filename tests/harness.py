@@ -11,6 +11,16 @@ ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
 
 
+def _old_bash():
+    """macOS comes with bash 3.2 as /bin/bash, whatever newer one is on the PATH."""
+    bash = os.environ.get("SOLONCODE_TEST_BASH") or "/bin/bash"
+    is_old = os.path.exists(bash) and b"version 3." in subprocess.check_output([bash, "--version"])
+    return bash if is_old else None
+
+
+OLD_BASH = _old_bash()
+
+
 def wait_for(condition, seconds=30):
     deadline = time.monotonic() + seconds
     while not (value := condition()):

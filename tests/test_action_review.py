@@ -7,6 +7,7 @@ import subprocess
 import threading
 from base64 import b64encode
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from unittest import mock
 
 import pytest
 import yaml
@@ -75,7 +76,10 @@ class Pull:
         """On a new machine, checked out as actions/checkout does it, with the guide's inputs."""
         git, workspace = self.solon.git, self.runner.workspace
         git("checkout", "-q", "--detach", "main")
-        git("merge", "-q", "--no-ff", "--no-edit", "change")
+        # With fixed dates, all the jobs of one push get the same merge, as they do on GitHub.
+        dates = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), "2030-01-01T00:00:00Z")
+        with mock.patch.dict(self.solon.env, dates):
+            git("merge", "-q", "--no-ff", "--no-edit", "change")
         git("update-ref", "refs/pull/7/merge", "HEAD")
         for folder in (workspace, self.solon.state):
             shutil.rmtree(folder, ignore_errors=True)

@@ -2,10 +2,26 @@
 
 import os
 import shutil
+import tempfile
+from pathlib import Path
 
 import pytest
-from harness import ROOT
+from harness import OLD_BASH, ROOT
 from scripted import bash, error, finish
+
+
+@pytest.fixture
+def solon_folder():
+    """bash 3.2 keeps here-documents in /tmp, which the sandbox closes if it holds the home."""
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        yield Path(folder).resolve()
+
+
+@pytest.fixture(autouse=True)
+def in_the_old_bash_if_there_is_one(solon):
+    if OLD_BASH:
+        (solon.home / "bash").symlink_to(OLD_BASH)
+        solon.env["PATH"] = f"{solon.home}:{solon.env['PATH']}"
 
 
 def prompt(model):
@@ -19,6 +35,12 @@ def offered(model):
 def stage(solon, text="staged line\n"):
     solon.write("notes.txt", text)
     solon.git("add", "notes.txt")
+
+
+@pytest.mark.skipif(not OLD_BASH, reason="there is no bash 3.2; SOLONCODE_TEST_BASH names one")
+def test_these_tests_do_run_in_bash_3(solon, model):
+    model.script(bash('echo "version $BASH_VERSION"'), finish())
+    assert solon("run", "hi").returncode == 0 and "version 3." in str(model.requests[1])
 
 
 def test_they_lint_clean(solon):

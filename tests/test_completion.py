@@ -1,20 +1,12 @@
 """Types into real shells. A stand-in for `soloncode` records the words that a completed line runs with."""
 
-import os
 import re
 import shutil
 import subprocess
 
 import pexpect
 import pytest
-from harness import ROOT, wait_for
-
-
-def is_old(bash):
-    return bool(shutil.which(bash)) and "version 3." in subprocess.check_output(
-        [bash, "--version"], text=True
-    )
-
+from harness import OLD_BASH, ROOT, wait_for
 
 SHELLS = {
     "bash": (["--noprofile", "--norc"], 'PS1="rea""dy> "; eval "$(soloncode completion bash %s)"'),
@@ -25,9 +17,7 @@ SHELLS = {
         "soloncode completion fish %s | source",
     ),
 }
-# macOS comes with bash 3.2 as /bin/bash, whatever newer one is on the PATH.
-BASH = os.environ.get("SOLONCODE_TEST_BASH") or ("/bin/bash" if is_old("/bin/bash") else "bash")
-PROGRAMS = {"bash": BASH, "zsh": "zsh", "fish": "fish"}
+PROGRAMS = {"bash": OLD_BASH or "bash", "zsh": "zsh", "fish": "fish"}
 FILES = {"bash": "soloncode.bash", "zsh": "_soloncode", "fish": "soloncode.fish"}
 NASTY = ["q1'a", 'q2"a', "q3$(touch ran)", "q4`touch ran`", "q5 a;b", "q6\\a", "q7*", "q8审查"]
 DESCRIPTION = 'It\'s "so" $(touch ran) `touch ran` (touch ran) \\'
@@ -138,7 +128,7 @@ def test_tab(solon, terminal, shell, flag):
     for name in NASTY:
         assert tty.words(f"/{name[:2]}\t") == [f"/{name}"]
     tty.lists("run --model \t", "workhorse")
-    if shell == "bash" and is_old(BASH):  # it cannot tell a second Tab from the first
+    if shell == "bash" and OLD_BASH:  # it cannot tell a second Tab from the first
         tty.lists("/ci:\t", "build", "test")
     else:
         tty.lists("/ci:\t", "build", "test", "Run the tests")
