@@ -296,6 +296,7 @@ def test_a_result_comes_once_and_json_does_not_hide_a_secret_from_the_mask(solon
         '1 file\n{"n": 1, "files": [{"uri": "file:///.env", "blob": "[left out]"}]}',
     ]
     assert not any(b"2LqPz81" in file.read_bytes() for file in solon.state.glob("projects/*/mcp/*"))
+    assert "2LqPz81" not in str(model.requests)
 
 
 def test_rules_take_a_name_as_its_server_spells_it_and_idle_ones_are_named(solon, model):

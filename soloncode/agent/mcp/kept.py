@@ -8,7 +8,6 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from soloncode.agent.mcp.config import Server
-from soloncode.agent.mcp.masking import masked
 from soloncode.events import Json
 from soloncode.state.store import project_folder
 from soloncode.workspace import files
@@ -33,7 +32,7 @@ class KeptList:
     """A list belongs to one configuration and one state of the files that it names."""
 
     def __init__(self, server: Server, project: Project, shell: Shell) -> None:
-        self._server, self._secrets = server, shell.secrets
+        self._server = server
         stamps = [_stamp(path) for path in _named_files(server, project.cwd, shell.env)]
         identity = json.dumps([server, project.cwd, stamps]).encode()
         self._folder = os.path.join(project_folder(project), "mcp")
@@ -52,7 +51,7 @@ class KeptList:
             return
         text = json.dumps({"version": _VERSION, "time": time.time(), "tools": [t._asdict() for t in tools]})
         with suppress(OSError):
-            files.write_atomic(self._path, masked(text, self._secrets).encode(), 0o600)
+            files.write_atomic(self._path, text.encode(), 0o600)
             files.prune(self._folder, _FOLDER_BYTES)
 
     def forget(self) -> None:

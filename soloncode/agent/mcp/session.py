@@ -1,5 +1,6 @@
 """One run's use of a server, which starts only when it is needed. Till then the slow SDK is not imported."""
 
+import json
 import threading
 from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING
@@ -9,6 +10,7 @@ from soloncode.agent.mcp import results
 from soloncode.agent.mcp.config import Server
 from soloncode.agent.mcp.errors import SessionLost
 from soloncode.agent.mcp.kept import KeptList, Listed
+from soloncode.agent.mcp.masking import masked
 from soloncode.agent.tools.tool import Output
 from soloncode.errors import ToolError
 from soloncode.events import Json
@@ -56,7 +58,7 @@ class ServerSession:
                 raise ToolError(self._failure)
             if self._tools is None:
                 try:
-                    self._tools = self.start().tools()
+                    self._tools = [self._masked(tool) for tool in self.start().tools()]
                 except ToolError as error:
                     self._failure = str(error)
                     self.kept.forget()
@@ -102,6 +104,10 @@ class ServerSession:
                 f"MCP server {self.server.name} {change} the tool {offered.name}, so it was not called; "
                 "the next run gets the new list of tools"
             )
+
+    def _masked(self, tool: Listed) -> Listed:
+        """A server may describe a tool by the address that it was given, password and all."""
+        return Listed(*json.loads(masked(json.dumps(tool), self._context.shell.secrets)))
 
     def _mask_its_secrets(self) -> None:
         secrets = self._context.shell.secrets
