@@ -233,7 +233,9 @@ class Events:
         if isinstance(value, dict):
             return {self._masked(key): self._masked(item) for key, item in value.items()}
         if type(value) in _TYPE_NAMES:
-            return type(value)(*map(self._masked, value))
+            masked = type(value)(*map(self._masked, value))
+            is_unchanged_result = isinstance(value, Result) and masked == value  # a batch keeps them all
+            return value if is_unchanged_result else masked
         if isinstance(value, list | tuple):
             return [self._masked(item) for item in value]
         return value

@@ -13,14 +13,23 @@ def side_by_side(work: Callable[[Item], Value], items: Sequence[Item], most: int
         return [work(item) for item in items]
     from concurrent.futures import ThreadPoolExecutor, as_completed
 
+    waiting, has_ended = enumerate(items), False
+    values: dict[int, Value] = {}
+
+    def work_through() -> None:  # a future for each item would be a third of a large batch's memory
+        for number, item in waiting:
+            if has_ended:
+                return
+            values[number] = work(item)
+
     pool = ThreadPoolExecutor(most)
     try:
-        futures = [pool.submit(work, item) for item in items]
-        for future in as_completed(futures):
-            future.result()
-        return [future.result() for future in futures]
+        for worker in as_completed(pool.submit(work_through) for _ in items[:most]):
+            worker.result()
+        return [values[number] for number in range(len(items))]
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        has_ended = True
+        pool.shutdown(wait=False)
 
 
 def is_in_shard(name: str, shard: str | None) -> bool:
