@@ -107,6 +107,10 @@ class Shell:
                 self._warmed = True
                 self._online.start()
 
+    def wait_until_ready(self) -> None:
+        with suppress(UsageError):  # the first command reports a sandbox that cannot be set up
+            self.confined(lambda: None)
+
     def enter(self) -> None:
         """Holds the calling thread to the policy for good. What it starts must also go through `wrap`."""
         self._prepare()

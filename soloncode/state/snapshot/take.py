@@ -59,6 +59,7 @@ class Taker:
         walk = threading.Thread(
             target=lambda: walked.append(Listing(project, most_files, (), secrets)), daemon=True
         )
+        self._folder.shell.wait_until_ready()  # or the walk would hold that up, and so git's start
         walk.start()
         if project.is_git:
             self._ask_git("")
