@@ -7,7 +7,6 @@ from soloncode.agent.claim import Claim, Objection
 from soloncode.agent.context import Context
 from soloncode.agent.conversation import Conversation
 from soloncode.agent.evidence.named import named_checks
-from soloncode.agent.evidence.opinion import second_opinion, status_of_answer
 from soloncode.agent.evidence.record import Evidence
 from soloncode.agent.schema import Schema
 from soloncode.errors import ProviderError
@@ -93,6 +92,8 @@ class Verdict:
         return Objection(f"The check `{self._settings.verify}` {verified.how_it_fails}. {advice}\n{shown}")
 
     def _ask_status(self, answer: str) -> str:
+        from soloncode.agent.evidence.opinion import status_of_answer
+
         status = status_of_answer(self._conversation, self._settings, self._evidence, answer)
         if not status:
             raise ProviderError("the model answered but gave no verdict; use a model that can call tools")
@@ -117,6 +118,8 @@ class Verdict:
         doubts = weighing.doubts()
         if not doubts:
             return failed._replace(passed=True, evidence=weighing.grounds() or _MODELS_WORD)
+        from soloncode.agent.evidence.opinion import second_opinion
+
         doubt = doubts[0].text
         self._context.events.notice(f"asking for a second opinion: {doubt}")
         try:

@@ -1,31 +1,23 @@
 """Which commands exist: the layers of folders, the source that reads each, and who overrides whom."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from soloncode.commands.builtins import BUILTINS, Builtin
 from soloncode.commands.command import MarkdownCommand
 from soloncode.commands.index import Index
-from soloncode.commands.sources import packs, skills, tree
+from soloncode.commands.sources import tree
 from soloncode.commands.sources.search import Search, Skipped
 from soloncode.workspace import steering
 from soloncode.workspace.project import Project
-from soloncode.workspace.steering import Folder, Layout
+from soloncode.workspace.steering import Folder
 
 __all__ = ["MarkdownCommand"]
 
 BUNDLED = Folder(os.path.join(os.path.dirname(__file__), "bundled"), steering.OWN_COMMANDS, "bundled")
 
 Command = Builtin | MarkdownCommand
-
-_SOURCES: dict[Layout, Callable[[Folder, Search], Iterator[MarkdownCommand]]] = {
-    "markdown": tree.markdown,
-    "plain": tree.plain,
-    "toml": tree.toml,
-    "skills": skills.skills,
-    "packs": packs.packs,
-}
 
 
 def layers(project: Project) -> list[Folder]:
@@ -35,7 +27,21 @@ def layers(project: Project) -> list[Folder]:
 
 
 def walk(folder: Folder, search: Search) -> Iterator[MarkdownCommand]:
-    return _SOURCES[steering.COMMANDS[folder.place]](folder, search)
+    match steering.COMMANDS[folder.place]:
+        case "markdown":
+            return tree.markdown(folder, search)
+        case "plain":
+            return tree.plain(folder, search)
+        case "toml":
+            return tree.toml(folder, search)
+        case "skills":
+            from soloncode.commands.sources.skills import skills
+
+            return skills(folder, search)
+        case "packs":
+            from soloncode.commands.sources.packs import packs
+
+            return packs(folder, search)
 
 
 def files(

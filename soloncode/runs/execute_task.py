@@ -1,7 +1,8 @@
 """Carries out one agent task."""
 
-from soloncode.agent.own_shell import run_inline
-from soloncode.agent.run import Brief, open_run
+from functools import partial
+
+from soloncode.agent.run import Brief, Run, open_run
 from soloncode.agent.tools.wanted import wants_task
 from soloncode.events import Events
 from soloncode.result import Outcome
@@ -18,16 +19,17 @@ def execute_task(plan: TaskPlan, secrets: Secrets, events: Events) -> Outcome:
             secrets.search_project()
         if plan.command:
             context.shell.env |= plan.command.folder_variables(plan.task.project)
-        prompt = task_prompt(
-            plan,
-            context.shell.policy,
-            secrets,
-            lambda command: run_inline(context, run.evidence, command),
-            variables_for(context, plan.stdin),
-        )
+        variables = variables_for(context, plan.stdin)
+        prompt = task_prompt(plan, context.shell.policy, secrets, partial(_run_inline, run), variables)
         more_tools = []
         if wants_task(context):
             from soloncode.runs.subagents import Subagents
 
             more_tools.append(Subagents(run, plan).tool())
         return run.work(Brief(prompt, more_tools=more_tools))
+
+
+def _run_inline(run: Run, command: str) -> str:
+    from soloncode.agent.own_shell import run_inline
+
+    return run_inline(run.context, run.evidence, command)
