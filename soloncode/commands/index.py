@@ -3,7 +3,7 @@
 import marshal
 import os
 import time
-from binascii import crc32
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -19,7 +19,7 @@ _MAX_BYTES = 16 << 20
 
 class Index:
     def __init__(self, *key: str) -> None:
-        name = crc32(os.fsencode("\0".join(key)))
+        name = zlib.crc32(os.fsencode("\0".join(key)))
         self._path = os.path.join(home(), "cache", "commands", f"{name:08x}")
         self._old: dict[str, tuple[Stamp, Any]] = {}
         self._new: dict[str, tuple[Stamp, Any]] = {}

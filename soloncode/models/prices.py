@@ -22,19 +22,20 @@ def cost(prices: Json, usage: Usage) -> float | None:
             prices = prices | tier
     if "input_cost_per_token" not in prices:
         return None
-    fresh = _rate(prices, "input_cost_per_token", usage.sent)
-    cached = _rate(prices, "cache_read_input_token_cost", usage.sent, unlisted=fresh)
-    written = _rate(prices, "cache_creation_input_token_cost", usage.sent) or fresh
-    received = _rate(prices, "output_cost_per_token", usage.sent)
+    prices = prices | _for_long_prompt(prices, usage.sent)
+    fresh = float(prices["input_cost_per_token"])
+    cached = float(prices.get("cache_read_input_token_cost", fresh))
+    written = float(prices.get("cache_creation_input_token_cost") or fresh)
+    received = float(prices.get("output_cost_per_token", 0))
     fresh_tokens = max(usage.sent - usage.cached - usage.written, 0)
     return fresh_tokens * fresh + usage.cached * cached + usage.written * written + usage.received * received
 
 
-def _rate(prices: Json, kind: str, sent: int, unlisted: float = 0) -> float:
-    """The price of one token. A key such as `KIND_above_200k_tokens` gives the rate for a long prompt."""
-    rates = {0: prices.get(kind, unlisted)}
-    for key, rate in prices.items():
-        thousands = key.removeprefix(f"{kind}_above_").removesuffix("k_tokens")
+def _for_long_prompt(prices: Json, sent: int) -> Json:
+    """A key such as `KIND_above_200k_tokens` takes the place of `KIND`. The highest that applies counts."""
+    steps = []
+    for key in [key for key in prices if key.endswith("k_tokens")]:
+        kind, _, thousands = key.removesuffix("k_tokens").partition("_above_")
         if thousands.isdigit() and sent > int(thousands) * 1000:
-            rates[int(thousands)] = rate
-    return float(rates[max(rates)])
+            steps.append((int(thousands), kind, key))
+    return {kind: prices[key] for _, kind, key in sorted(steps)}

@@ -6,9 +6,9 @@ stamped with a checksum of what it followed, and its thinking is left out wherev
 """
 
 import json
-from binascii import crc32
 from itertools import takewhile
 from typing import NamedTuple
+from zlib import crc32
 
 from soloncode.events import Json
 from soloncode.models.model import Model

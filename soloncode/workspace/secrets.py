@@ -77,7 +77,8 @@ class Secrets:
                 self._search = chain([files], credential_files_by_folder(self._project, unsearched))
 
     def mask(self, text: str) -> str:
-        return masked(text, self.find(text))
+        found = self.find(text)
+        return masked(text, found) if found else text
 
     def find(self, text: str) -> list[Found]:
         """The secrets in a text, in order. Those that overlap are joined, under the first one's label."""

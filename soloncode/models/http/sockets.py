@@ -2,7 +2,6 @@
 
 import os
 import socket
-from binascii import b2a_base64
 from functools import cache
 from typing import TYPE_CHECKING
 from urllib.parse import SplitResult, unquote, urlsplit
@@ -55,6 +54,8 @@ def basic_login(header: str, url: SplitResult) -> dict[str, str]:
     """The header that carries the name and password in a URL, if it has them."""
     if not url.username:
         return {}
+    from binascii import b2a_base64
+
     login = unquote(f"{url.username}:{url.password or ''}").encode()
     return {header: f"Basic {b2a_base64(login, newline=False).decode()}"}
 
