@@ -194,6 +194,10 @@ def _preparing_when_idle(context: Context, tools: list[Tool]) -> Iterator[None]:
         else:
             context.snapshot.take()
         context.shell.secrets.search_project()
+        if context.task.settings.require_check:
+            from soloncode.agent.evidence.rehearsal import rehearse
+
+            rehearse()
 
     timer = threading.Timer(_IDLE, prepare)
     timer.daemon = True

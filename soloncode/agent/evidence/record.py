@@ -52,10 +52,12 @@ class Evidence:
 
     def ledger(self) -> "Ledger":
         from soloncode.agent.evidence.ledger import Ledger
+        from soloncode.agent.evidence.rehearsal import rehearse
 
         with self._lock:
             if self._ledger is None:
                 self._ledger = Ledger(self._context, self._earlier, self._began, self._calls)
+                threading.Thread(target=rehearse, daemon=True).start()
             return self._ledger
 
     def commit_rule(self) -> "CommitRule | None":
