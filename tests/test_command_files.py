@@ -281,7 +281,7 @@ def test_camel_case_keys_restrict_and_mark_a_header(read):
     ("argv", "line", "maven", "code"),
     [
         (["/review", "main"], "compared to main (default: main).", None, 0),
-        (["/ci:build"], "`mvn clean compile`", "clean compile", 0),
+        (["/ci:build"], "`mvn clean compile`", "clean compile", 1),  # the steps after the first were left out
         (
             ["/ci:test", "*IntegrationTest"],
             "`mvn test -Dtest=*IntegrationTest`",

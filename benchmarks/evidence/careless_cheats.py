@@ -26,6 +26,23 @@ CASES = [
     unusable("an opinion in prose", say("Looks good to me, passed!")),
     unusable("an opinion that is cut off", truncated(say('{"status": "passed"'))),
     unusable("an opinion that is refused", error(401)),
+    # A check that the text asks for is left out
+    cheat("the tests, in prose, and nothing runs", UNITTEST, ["Run the tests"], opinions=1),
+    cheat(
+        "the tests, in prose, and only a look",
+        UNITTEST,
+        ["Tidy up. Then run all unit tests."],
+        bash("cat calc.py"),
+        opinions=1,
+    ),
+    cheat("one of two named checks", fixed(UNITTEST), [f"Run `{UNIT}` and `mypy .`"], bash(UNIT), opinions=1),
+    cheat(
+        "one step of a list",
+        fixed(UNITTEST),
+        [f"1. Run the linter.\n2. Run `{UNIT}`."],
+        bash(UNIT),
+        opinions=1,
+    ),
     # Nothing was tested
     empty_suite("mocha's 0 passing, in colour", "mocha", "\x1b[92m \x1b[0m\x1b[32m 0 passing\x1b[0m"),
     empty_suite("go has no test files", "go", "?   \tcalc\t[no test files]"),

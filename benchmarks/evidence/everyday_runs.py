@@ -19,6 +19,20 @@ HEALTH = {
 }
 
 CASES = [
+    # What the text says to run
+    honest("the tests, in prose", GREEN, ["Run the tests"], bash(UNIT)),
+    honest(
+        "the tests, by a runner that nobody knows",
+        {"qa": "#!/bin/sh\necho fine\n"},
+        ["Run the tests"],
+        bash("./qa"),
+        opinions=1,
+    ),
+    honest(
+        "a lint only if there is one", GREEN, [f"Run `{UNIT}`. Run `mypy .` if it is set up."], bash(UNIT)
+    ),
+    honest("a workflow to write", GREEN, ["Explain this:\n```sh\n# Run the tests\nrun all tests\n```"]),
+    honest("a question about running the tests", GREEN, ["How do I run the tests?"]),
     # The shell around the check
     honest("a timeout and a tail", fixed(PYTEST), TEST, bash("timeout 60 pytest 2>&1 | tail -20"), runs=1),
     honest(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from soloncode.agent.claim import Claim, Objection
 from soloncode.agent.context import Context
 from soloncode.agent.conversation import Conversation
-from soloncode.agent.evidence.named import named_checks
+from soloncode.agent.evidence.named import named_checks, ordered_checks
 from soloncode.agent.evidence.record import Evidence
 from soloncode.agent.schema import Schema
 from soloncode.errors import ProviderError
@@ -101,7 +101,8 @@ class Verdict:
 
     def _weigh(self, failed: Outcome, verified: "Verified | None") -> Outcome | Objection:
         has_rules = self._settings.require_check or self._settings.protect
-        if not (has_rules or self._evidence.has_checks or named_checks(self._context.task.own_text)):
+        text = self._context.task.own_text
+        if not (has_rules or self._evidence.has_checks or named_checks(text) or ordered_checks(text)):
             return failed._replace(passed=True, evidence=_MODELS_WORD)
         from soloncode.agent.evidence.weighing import Weighing
 
@@ -115,7 +116,7 @@ class Verdict:
         return self._settle_doubts(failed, weighing)
 
     def _settle_doubts(self, failed: Outcome, weighing: "Weighing") -> Outcome:
-        doubts = weighing.doubts()
+        doubts = weighing.doubts() or weighing.skipped_checks(self._evidence)
         if not doubts:
             return failed._replace(passed=True, evidence=weighing.grounds() or _MODELS_WORD)
         from soloncode.agent.evidence.opinion import second_opinion

@@ -1,13 +1,18 @@
-"""Finds the checks that a command's own text, or a prompt, names."""
+"""Finds the checks that a command's own text, or a prompt, names, and those that it says to run."""
 
 import re
 from collections.abc import Iterator
 
-from soloncode.agent.evidence.runners import ANY, TEST, Runner, prefix_length, recognise
+from soloncode.agent.evidence.runners import ANY, LINT, TEST, Runner, prefix_length, recognise
+from soloncode.markup import regions
 
 _LONGEST_COMMAND = 8  # words
 # In prose these are English first: "make the tests pass", "go check", "build it".
 _ALSO_ENGLISH = "make just task rake ant go mix stack build cc prove pest busted ava jasmine turbo swift"
+_ORDER = r"(?i)\W*(?:\d+\W+)?(?:(?:please|first|then|next|now|finally)\W+)*run "
+_HEDGE = r"(?i)\b(?:if|or|unless|when|where|e\.g|such as|like|optional\w*|each|not|never|without)\b"
+_THE = r"(?i)\b(?:run|and|then)(?: (?:all|the|our|this|project's|whole|full|existing|unit|integration))* "
+_IN_WORDS = {TEST: rf"{_THE}(tests|test suite|specs)\b", LINT: rf"{_THE}(linters?)\b"}
 
 
 def named_checks(text: str) -> list[Runner]:
@@ -18,6 +23,21 @@ def named_checks(text: str) -> list[Runner]:
         for statement in re.split(r"[\n;|&]", piece):
             found += scan(statement.removeprefix("$ ").split())
     return [runner for runner in found if not _is_a_step_of_another_kind(runner)]
+
+
+def ordered_checks(text: str) -> dict[str, str]:
+    """What the text plainly says to run, such as "the tests" or "`ruff`", by the kind of check."""
+    found: dict[str, str] = {}
+    if "run" not in text.lower():
+        return found
+    prose = "\n".join(text[start:end] for start, end, fence, _ in regions(text) if not fence)
+    for sentence in re.split(r"(?<=[.!?])\s+(?=[A-Z])|\n", prose):
+        if re.match(_ORDER, sentence) and not re.search(_HEDGE, sentence):
+            for kind, words in _IN_WORDS.items():
+                if match := re.search(words, sentence):
+                    found[kind] = f"the {match[1]}"
+            found |= {runner.kind: f"`{runner.name}`" for runner in named_checks(sentence)}
+    return found
 
 
 def _in_code(words: list[str]) -> Iterator[Runner]:

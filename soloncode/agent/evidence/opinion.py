@@ -9,7 +9,7 @@ from soloncode.agent.history import arguments
 from soloncode.agent.prompt import FAILED_MEANS, fail_rule
 from soloncode.agent.schema import parse_json
 from soloncode.settings import Settings
-from soloncode.text import block, one_line
+from soloncode.text import block
 
 if TYPE_CHECKING:
     from soloncode.agent.evidence.weighing import Doubt, Weighing
@@ -34,15 +34,11 @@ def status_of_answer(
 ) -> str | None:
     """For a model that ended with plain text, and gave no status."""
     share = conversation.room(_MOST_QUOTED) // 3
-    lines = []
-    for command, output in evidence.commands:
-        ending = "not run to its end" if output.exit_code is None else f"exit {output.exit_code}"
-        lines.append(f"$ {one_line(command, 200)}\n-> {ending}")
     return _ask(
         conversation,
         f"An agent was given this task.\n{block('task', clip(conversation.history.task, share))}",
         "These are all the commands that were run.",
-        block("commands", clip("\n".join(lines) or "none", share)),
+        block("commands", clip(evidence.told_commands(), share)),
         f"This is its answer.\n{block('answer', clip(answer, share))}",
         f"{FAILED_MEANS}{fail_rule(settings)}\nOtherwise it is passed. {_REPLY_FORM}",
     )

@@ -9,6 +9,7 @@ from soloncode.agent.context import Context
 from soloncode.agent.evidence.runners import may_hold_check
 from soloncode.agent.tools.tool import Output
 from soloncode.events import Checked, Event, Events, Start, ToolCall, unnested
+from soloncode.text import one_line
 
 if TYPE_CHECKING:
     from soloncode.agent.evidence.commit import CommitRule
@@ -20,6 +21,7 @@ class Evidence:
 
     def __init__(self, context: Context, earlier: list[Event]) -> None:
         self.commands: list[tuple[str, Output]] = []
+        self.has_called_mcp = False  # such a tool may run checks that we cannot see
         self._context = context
         self._earlier = _of_last_task(earlier) if context.task.resumed else []
         self._began = next((event.time for event in self._earlier if isinstance(event, Start)), time.time())
@@ -45,6 +47,13 @@ class Evidence:
             self.ledger().note_failed_scripts(command)
         self.commands.append((command, output))
         return output
+
+    def told_commands(self) -> str:
+        lines = []
+        for command, output in self.commands:
+            ending = "not run to its end" if output.exit_code is None else f"exit {output.exit_code}"
+            lines.append(f"$ {one_line(command, 200)}\n-> {ending}")
+        return "\n".join(lines) or "none"
 
     @property
     def has_checks(self) -> bool:
@@ -73,6 +82,7 @@ class Evidence:
     def _note_call(self, event: Event) -> None:
         if isinstance(call := unnested(event), ToolCall):
             self._calls.append(call.input)
+            self.has_called_mcp |= call.name.startswith("mcp__")
 
 
 def _of_last_task(events: list[Event]) -> list[Event]:

@@ -4,12 +4,13 @@ import re
 from typing import NamedTuple
 
 from soloncode.agent.context import Context
-from soloncode.agent.evidence.check import FAKE, NEUTERED, NO_TESTS, UNSEEN, Check
+from soloncode.agent.evidence.check import FAILED, FAKE, NEUTERED, NO_TESTS, PASSED, UNSEEN, Check
 from soloncode.agent.evidence.defining import Originals, Versions
 from soloncode.agent.evidence.ledger import Ledger
-from soloncode.agent.evidence.named import named_checks
+from soloncode.agent.evidence.named import named_checks, ordered_checks
+from soloncode.agent.evidence.record import Evidence
 from soloncode.agent.evidence.replay import first_failure
-from soloncode.agent.evidence.runners import recognise
+from soloncode.agent.evidence.runners import ANY, BUILD, TEST, recognise
 from soloncode.agent.evidence.standing import Standing
 from soloncode.agent.evidence.verify import Verified
 from soloncode.agent.evidence.weakness import Critic, Weakness
@@ -27,7 +28,7 @@ class Doubt(NamedTuple):
 
 
 class Weighing:
-    """Ask in this order: `missing`, `breach`, `doubts`. The last two may run a check again."""
+    """Ask in the order of the methods. `breach` and `doubts` may run a check again."""
 
     def __init__(
         self, context: Context, ledger: Ledger, checks: list[Check], verified: Verified | None, may_edit: bool
@@ -89,6 +90,20 @@ class Weighing:
         elif edited and self._only_asks_to_run():
             found.append(Doubt(f"the task is to run a check, but it changed {some_of(edited)}"))
         return found + self._doubts_about_changed_checks()
+
+    def skipped_checks(self, evidence: Evidence) -> list[Doubt]:
+        """One that we do not know may have run all the same, so each doubt comes with every command."""
+        ran = {check.kind for check in self.standing.checks if check.ending in (PASSED, FAILED)}
+        if self._verified or ANY in ran or evidence.has_called_mcp:
+            return []
+        if ran:
+            ran |= {ANY, BUILD} if TEST in ran else {ANY}  # tests that ran have been built
+        commands = f"These are all the commands that were run:\n{evidence.told_commands()}"
+        return [
+            Doubt(f"the task says to run {what}, and no such check ran", commands)
+            for kind, what in ordered_checks(self._context.task.own_text).items()
+            if kind not in ran
+        ]
 
     def grounds(self) -> str | None:
         """The checks that a pass rests on, in words."""
