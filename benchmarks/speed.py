@@ -22,8 +22,10 @@ sys.path.insert(1, str(Path(__file__).resolve().parent.parent / "tests"))
 
 from scripted import ScriptedServer
 from timing import (
+    everyday,
     evidence,
     headline,
+    install,
     interfaces,
     many,
     network,
@@ -42,6 +44,7 @@ from soloncode.workspace import process
 
 HEADLINE = [headline.peers]
 WIDE = [
+    *(everyday.everyday, everyday.profile, install.install),
     *(scale.commands, scale.files, scale.untracked, scale.stdin, scale.turns, scale.sessions),
     *(interfaces.sandbox, interfaces.hook, interfaces.resume, interfaces.rewind),
     *(interfaces.loop, interfaces.web, interfaces.mcp),
@@ -49,6 +52,8 @@ WIDE = [
     *(review.review, review.review_hook, tools.subagents, tools.idle_mcp, packs.packs),
     *(evidence.checks, snapshot.ignored, network.connections),
 ]
+NEED_CLAUDE = {headline.peers, everyday.everyday}
+NEED_THE_NETWORK = {install.install}
 TABLES = {measure.__name__: measure for measure in HEADLINE + WIDE}
 
 
@@ -69,7 +74,7 @@ def arguments():
 
 def install_claude(folder):
     print("Installing Claude Code from npm", file=sys.stderr)
-    npm = ["npm", "install", "--prefix", folder, "--no-audit", "--no-fund", "@anthropic-ai/claude-code"]
+    npm = ["npm", "install", "--prefix", folder, "--no-audit", "--no-fund", install.CLAUDE]
     subprocess.run(npm, stdout=sys.stderr, check=True)
     # The native binary itself, so that no wrapper's start-up counts against it.
     return min(Path(folder).glob("node_modules/@anthropic-ai/claude-code-*/claude"))
@@ -92,10 +97,13 @@ def raise_loopback():
 
 
 def report(options, chosen, folder):
+    if not chosen:
+        return 0
     network = "loopback only" if options.isolated else "not isolated"
     print(
-        f"soloncode {soloncode.__version__}, Python {platform.python_version()}, {platform.system()} "
-        f"{platform.machine()}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}, network {network}. "
+        f"\nsoloncode {soloncode.__version__}, Python {platform.python_version()} in {sys.base_prefix}, "
+        f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}, "
+        f"network {network}. "
         f"Medians of {options.runs} interleaved runs, after one to warm up.",
         flush=True,
     )
@@ -120,13 +128,15 @@ def main():
     with tempfile.TemporaryDirectory(prefix="speed-") as folder:
         if options.claude:
             options.claude = Path(options.claude).resolve(strict=True)
-        elif set(chosen) & set(HEADLINE):
+        elif NEED_CLAUDE.intersection(chosen):
             options.claude = install_claude(folder)
         if options.isolated:
             raise_loopback()
+            chosen = [measure for measure in chosen if measure not in NEED_THE_NETWORK]
         elif unshare := isolation():
             claude = ["--claude", options.claude] if options.claude else []
-            return subprocess.call([*unshare, sys.executable, *sys.argv, *claude, "--isolated"])
+            broken = subprocess.call([*unshare, sys.executable, *sys.argv, *claude, "--isolated"])
+            return report(options, NEED_THE_NETWORK.intersection(chosen), folder) or broken
         # An editable install has no bytecode until something writes it.
         subprocess.run([sys.executable, "-m", "compileall", "-q", *soloncode.__path__], check=True)
         return report(options, chosen, folder)

@@ -48,7 +48,7 @@ class Claude(Anthropic):
         return say(ANSWER)
 
 
-def _claude(bench):
+def claude_in(bench):
     place = bench.place(Claude)
     place.argv = [bench.claude]
     place.cli("--version", expect="Claude Code")
@@ -75,7 +75,7 @@ def peers(bench):
     counted with cl100k_base.
     """
     chat, messages, responses = bench.place(), bench.place(Anthropic), bench.place(OpenAI)
-    claude, name = _claude(bench)
+    claude, name = claude_in(bench)
     for task, (shell, speed) in TASKS.items():
         cases = (partial(place.task, shell=shell) for place in (chat, messages, responses, claude))
         on_chat, on_messages, on_responses, theirs = bench.medians(*cases)

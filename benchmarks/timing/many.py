@@ -24,16 +24,17 @@ def _answer_everything(place, shell=False):
 def each(bench):
     """A batch.
 
-    Each item is one turn. Memory is that of the largest process. The batches are timed once.
+    Each item is one turn, in a project of 1,000 files. Memory is that of the largest process. The batches are
+    timed once.
     """
     place, peaks = bench.place(), []
     [plain] = bench.medians(_answer_everything(place))
-    for count in (100, 1000):
-        for number in range(count):
-            place.write(f"src/{number}.py", "")
-        place.commit()
-        argv = ("run", "--quiet", "--each", "src/*.py", "/hello")
-        took, peak = stopwatch(lambda argv=argv: place.cli(*argv, expect="==> src/99.py (passed)", peak=True))
+    for number in range(1000):
+        place.write(f"src/{number:03}.py", "")
+    place.commit()
+    for count, pattern in ((100, "src/0*.py"), (1000, "src/*.py")):
+        argv = ("run", "--quiet", "--each", pattern, "/hello")
+        took, peak = stopwatch(lambda argv=argv: place.cli(*argv, expect="src/099.py (passed)", peak=True))
         peaks.append(peak)
         yield Row(f"`--each`, one of {count:,} items", took / count, PLAIN, plain, within(1))
     yield Row("`--each`, memory for 1,000 items", peaks[1], "100 items", peaks[0], within(1.2), "MB")
