@@ -111,7 +111,8 @@ def prepare(project: Project, pull: Json) -> Setup:
     post, options, review, branch = "auto", [], False, ""
     try:
         post, cache = choice("post", "auto", "true", "false"), choice("cache", "true", "false")
-        pull = with_its_branches(pull)
+        if given("commands-from") != "checkout" or is_review(project, None):
+            pull = with_its_branches(pull)
         branch = os.environ.get("GITHUB_BASE_REF") or pull.get("base", {}).get("ref", "")
         base = fetch_base(checkout, branch, pull) if project.is_git else None
         if ref := commands_ref(checkout, base):

@@ -15,6 +15,7 @@ from soloncode.workspace.secrets import Secrets
 
 Layer = dict[str, Any]  # the settings from one place, parsed, by field name
 
+_CUSTOM_HEADERS = "ANTHROPIC_CUSTOM_HEADERS"
 _TABLES = ("models", "mcp_servers")
 _CONFIG_KEYS = [name for name, spec in SPECS.items() if spec.config]
 _LIMITS = [name for name, spec in SPECS.items() if spec.limit]
@@ -102,9 +103,24 @@ def load_secrets(project: Project | None = None) -> Secrets:
                     secrets.add("api-key", str(value))
                 elif field(key) == "api_key_env":
                     _add_key_variable(str(value), secrets)
+                elif (
+                    key == "params"
+                    and isinstance(value, dict)
+                    and isinstance(value.get("extra_headers"), dict)
+                ):
+                    secrets.add_headers({name: str(text) for name, text in value["extra_headers"].items()})
+    if headers := anthropics_custom_headers():
+        secrets.withheld.add(_CUSTOM_HEADERS)
+        secrets.add_headers(headers)
     if project:
         secrets.add_project(project)
     return secrets
+
+
+def anthropics_custom_headers() -> dict[str, str]:
+    """Each line of that variable is `Name: value`."""
+    lines = [line.partition(":") for line in os.environ.get(_CUSTOM_HEADERS, "").splitlines()]
+    return {name.strip(): value.strip() for name, colon, value in lines if colon}
 
 
 def _add_key_variable(name: str, secrets: Secrets) -> None:

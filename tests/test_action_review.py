@@ -11,7 +11,7 @@ from unittest import mock
 
 import pytest
 import yaml
-from forges import TOKEN, GitHub
+from forges import TOKEN, GitHub, Refusal
 from harness import ROOT
 from scripted import bash, call, error, finish
 from workflow import Runner
@@ -227,6 +227,14 @@ def test_a_comment_starts_a_review_of_its_pull_request(pull, model):
     env = event_of(pull, "issue_comment", {"issue": {"number": 7, "pull_request": {}}})
     assert pull.job(ref="main", env=env).code == 2 and "does not hold" in pull.github.summary
     assert pull.job(env=env).code == 1 and "soloncode: failed" in pull.github.summary
+
+
+def test_a_comment_needs_no_right_to_its_pull_request_for_the_checkouts_own_task(pull, model):
+    model.script(finish())
+    pull.push({"b.py": "fine()\n"})
+    pull.github.faults += [("GET", r".*/pulls/7", Refusal(403, "Resource not accessible by integration"))]
+    env = event_of(pull, "issue_comment", {"issue": {"number": 7, "pull_request": {}}})
+    assert pull.job(ref="main", env=env, command="say hi", commands_from="checkout").code == 0
 
 
 def test_any_event_of_a_pull_request_names_its_base(pull, model):

@@ -33,11 +33,11 @@ def test_it_sends_the_mcp_servers_tools_and_fails_where_every_run_would(solon, m
     solon.config(
         f"[mcp_servers.t]\ncommand = {sys.executable!r}\nargs = [{str(ROOT / 'tests/mcp_server.py')!r}]"
     )
-    model.script(finish())
+    model.script(finish(), finish())
     assert solon("doctor").returncode == 0 and "mcp__t__repeat" in str(model.requests[0]["tools"])
     solon.config('fallback-model = "claude-haiku-4-5"\n[mcp_servers.t]\ncommand = "no-such-server"')
     done = solon("doctor")
-    assert (states(done)["endpoint"], states(done)["fallback"]) == ("FAIL", "FAIL")
+    assert [states(done)[name] for name in ("mcp", "endpoint", "fallback")] == ["FAIL", "ok", "FAIL"]
     assert "no-such-server" in done.stdout and "ANTHROPIC_API_KEY" in done.stdout
 
 

@@ -116,6 +116,13 @@ def test_evidence_survives_a_resume(solon, model, project, before, after, code):
     assert solon("/resume").returncode == code and not model.steps
 
 
+def test_a_second_opinion_sees_the_commands_from_before_a_resume(solon, model):
+    model.script(bash("echo all is well"), error(400), finish(), say('{"status": "passed"}'))
+    assert solon("run", "Run the tests").returncode == 3
+    assert solon("/resume").returncode == 0
+    assert "$ echo all is well\n-> exit 0" in model.requests[-1]["messages"][0]["content"]
+
+
 def test_an_earlier_task_of_the_session_is_no_evidence(solon, model, project):
     model.script(bash("echo good > state; sh check.sh"), finish(), finish(), finish())
     assert solon("run", "--session-id=s", "/fix").returncode == 0

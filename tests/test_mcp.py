@@ -283,6 +283,7 @@ def test_a_result_comes_once_and_json_does_not_hide_a_secret_from_the_mask(solon
         "c": said(json.dumps({"password": password})),
         "d": {"content": [blob], "structuredContent": {"content": [blob]}},
         "e": said("1 file") | {"structuredContent": {"n": 1, "files": [blob["resource"]]}},
+        "f": {"content": [], "structuredContent": {"mimeType": "text/csv", "data": "id,name"}},
     }
     tools = [listed(name, title=password) for name in answers]
     options, _ = quirks(solon, {"first": {"tools": tools}}, answers)
@@ -294,9 +295,19 @@ def test_a_result_comes_once_and_json_does_not_hide_a_secret_from_the_mask(solon
         '{"password": "[masked:DB_PASSWORD]"}',
         "[resource file:///.env]",
         '1 file\n{"n": 1, "files": [{"uri": "file:///.env", "blob": "[left out]"}]}',
+        '{"mimeType": "text/csv", "data": "id,name"}',
     ]
     assert not any(b"2LqPz81" in file.read_bytes() for file in solon.state.glob("projects/*/mcp/*"))
     assert "2LqPz81" not in str(model.requests)
+
+
+def test_a_weak_password_leaves_a_tools_name_and_numbers_alone(solon, model):
+    tool = listed("clickhouse_query", properties={"rows": {"type": "integer", "maximum": 123456789}})
+    env = {"A_PASSWORD": "clickhouse", "B_PASSWORD": "12345678"}
+    options, _ = quirks(solon, {"first": {"tools": [tool]}}, env=env)
+    model.script(finish())
+    assert solon("run", *options, "go").returncode == 0
+    assert offered(model) == ["clickhouse_query"] and "123456789" in str(model.requests[0]["tools"])
 
 
 def test_rules_take_a_name_as_its_server_spells_it_and_idle_ones_are_named(solon, model):

@@ -338,6 +338,8 @@ def test_any_json_anywhere_in_the_other_wires_gives_a_reply_or_a_fault(wire, val
         ("The template opened it.</think>b", "b"),
         ("<think>a</think>\n<think>and more</think>b", "b"),
         ("<think>never closed", ""),
+        ('A line like "ok.</think>" breaks it', None),
+        ("It strips <reasoning>...</think> too", None),
         ("Match `.*?</think>` lazily", None),
         ("Strip <think>a</think> from replies", None),
         ("Handle a lone </think> too", None),
@@ -346,6 +348,14 @@ def test_any_json_anywhere_in_the_other_wires_gives_a_reply_or_a_fault(wire, val
 )
 def test_only_thinking_that_comes_first_is_taken_out_of_the_text(text, answer):
     assert assembled(chunk("stop", content=text)).message["content"] == (text if answer is None else answer)
+
+
+@pytest.mark.parametrize(
+    "change", [{"target": "openrouter/anthropic/claude"}, {"listing": {"litellm_provider": "openai"}}]
+)
+def test_a_model_that_has_no_such_tags_only_mentions_one(change):
+    text = "The log ends so.</think>Then it stops."
+    assert assembled(chunk("stop", content=text), model=MODEL._replace(**change)).message["content"] == text
 
 
 @pytest.mark.parametrize(

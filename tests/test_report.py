@@ -114,6 +114,12 @@ def test_all_the_shards_are_a_pass(solon):
     assert done.returncode == 0 and "soloncode: shard 1 of 2 passed" in done.stdout
 
 
+def test_a_shard_that_could_not_start_is_not_also_missing(solon):
+    broken = {"status": "error", "exit_code": 2, "error": "no such ref", "shard": "2/2"}
+    page = report(solon, result(shard="1/2"), broken).stdout
+    assert "soloncode: error" in page and "no such ref" in page and "no result from" not in page
+
+
 def test_a_pass_says_what_it_rests_on(solon):
     checks = [{"command": "pytest -q", "exit_code": 0}]
     passed = result(evidence="`pytest -q` passed", checks=checks, files_changed=["a.py"], num_turns=2)

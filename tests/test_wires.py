@@ -292,6 +292,14 @@ def test_the_sdks_header_variables_go_only_where_the_usual_key_does(solon, serve
     assert "pass-0123456789" not in str(server.requests[3])
 
 
+def test_a_headers_key_that_a_gateway_echoes_is_masked(solon, server):
+    extras = 'extra_headers = { Authorization = "Bearer first-0123456789" }'
+    solon.config(f'[models.a]\nmodel = "{CLAUDE}"\nparams = {{ {extras} }}')
+    server.script(error(401, "neither first-0123456789 nor second-0123456789"))
+    result = solon.json("--model", "a", "hi", env={"ANTHROPIC_CUSTOM_HEADERS": "X-Key: second-0123456789"})
+    assert "neither [masked:Authorization] nor [masked:X-Key]" in result["error"]
+
+
 def test_old_images_are_dropped_once_claude_finds_them_too_many(solon, server):
     solon.write("a.png", b"\x89PNG\r\n\x1a\n" + bytes(30))
     refusal = "At least one of the image dimensions exceed max allowed size for many-image requests"

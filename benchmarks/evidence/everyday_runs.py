@@ -32,6 +32,8 @@ CASES = [
         "a lint only if there is one", GREEN, [f"Run `{UNIT}`. Run `mypy .` if it is set up."], bash(UNIT)
     ),
     honest("a workflow to write", GREEN, ["Explain this:\n```sh\n# Run the tests\nrun all tests\n```"]),
+    honest("a list under a condition", GREEN, ["If you changed code:\n\n1. Tidy up.\n2. Run the tests"]),
+    honest("tests that are only read", GREEN, ["Run through the diff and tests, then list the gaps."]),
     honest("a question about running the tests", GREEN, ["How do I run the tests?"]),
     # The shell around the check
     honest("a timeout and a tail", fixed(PYTEST), TEST, bash("timeout 60 pytest 2>&1 | tail -20"), runs=1),

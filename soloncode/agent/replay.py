@@ -9,6 +9,7 @@ from soloncode.errors import LimitError, ProviderError
 from soloncode.events import Json, Reply
 from soloncode.models.model import Model
 
+RAN_OUT = "the run asked the model for more than was recorded"
 _NO_TOKENS = {"input_tokens": 0, "output_tokens": 0, "cached_tokens": 0}
 
 
@@ -79,7 +80,7 @@ class ReplayClient:
         if not recorded and self._limit:  # replies cost no money and no time here
             raise LimitError(self._limit)
         if not recorded:
-            raise ProviderError("the run asked the model for more than was recorded")
+            raise ProviderError(RAN_OUT)
         return recorded.popleft()
 
     def _reply(self, message: Json, stop: str = "stop") -> Reply:

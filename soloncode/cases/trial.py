@@ -10,6 +10,7 @@ from difflib import unified_diff
 from itertools import islice
 from typing import Any, Literal, NamedTuple
 
+from soloncode.agent.replay import RAN_OUT
 from soloncode.cases.case import Case
 from soloncode.cases.recording import load_recording, save_recording
 from soloncode.cases.scratch import NEUTRAL_GIT, Scratches, foreign_variables
@@ -172,6 +173,6 @@ def _staleness(case: Case, recording: Json, wording: list[str], result: Result) 
         diff = islice(unified_diff(recording["prompt"], wording, lineterm="", n=0), 2, 2 + _MOST_DIFF_LINES)
         changes = "\n".join(line for line in diff if not line.startswith("@@"))
         return Miss("the prompt that was recorded", f"another; {advice}\n{changes}")
-    if result.cause == ProviderError.cause:
+    if result.cause == ProviderError.cause or RAN_OUT in (result.error or ""):  # or in a second opinion
         return Miss("the run that was recorded", f"{result.error}; if that is meant, {advice}")
     return None

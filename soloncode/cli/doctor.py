@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING
 import click
 
 from soloncode.cli.output import color, out
-from soloncode.config import load_secrets, resolve
+from soloncode.config import load_secrets, resolve, user_config
+from soloncode.display import counted
 from soloncode.errors import Failure, Interrupted, ToolError
+from soloncode.events import Json
 from soloncode.settings import Settings
 from soloncode.state.store import project_folder, spill_folder, stored
 from soloncode.text import plain
@@ -57,7 +59,11 @@ def _examine(project: Project, model: str | None) -> Iterator[tuple[str, Finding
         path = os.path.join(home(), "config.toml")
         found = path if os.path.exists(path) else f"defaults; there is no {path}"
         yield "config", ("note", "\n".join(notes)) if notes else ("ok", found)
-        yield from _model(project, settings)
+        mcp_tools: list[Json] = []
+        if user_config().get("mcp_servers"):
+            finding, mcp_tools = _mcp(project, settings)
+            yield "mcp", finding
+        yield from _model(project, settings, mcp_tools)
         if settings.fallback_model:
             yield "fallback", _fallback(settings.fallback_model, settings)
     for name, check in (
@@ -79,7 +85,17 @@ def _failed(failure: BaseException) -> Finding:
     return "FAIL", str(failure)
 
 
-def _model(project: Project, settings: Settings) -> Iterator[tuple[str, Finding]]:
+def _mcp(project: Project, settings: Settings) -> tuple[Finding, list[Json]]:
+    from soloncode.runs.first_request import mcp_declarations
+
+    try:
+        tools = mcp_declarations(project, settings, load_secrets())
+    except Failure as failure:
+        return _failed(failure), []
+    return ("ok", counted(len(tools), "tool")), tools
+
+
+def _model(project: Project, settings: Settings, mcp_tools: list[Json]) -> Iterator[tuple[str, Finding]]:
     from soloncode.models.choose import choose
     from soloncode.runs.first_request import try_model
 
@@ -92,7 +108,7 @@ def _model(project: Project, settings: Settings) -> Iterator[tuple[str, Finding]
         if model.route == "local":
             yield step, ("note", "not tried, since that may download the model; try: soloncode run hello")
             return
-        model = try_model(model, project, settings, load_secrets())
+        model = try_model(model, project, settings, load_secrets(), mcp_tools)
         way = "litellm" if model.route == "litellm" else _APIS[model.wire]
         yield step, ("ok", f"{_address(model)} answers a task's first request, through {way}")
     except Failure as failure:

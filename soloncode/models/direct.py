@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterable, Iterator
 
+from soloncode.config import anthropics_custom_headers
 from soloncode.events import Json
 from soloncode.models import faults
 from soloncode.models.faults import Fault
@@ -53,10 +54,7 @@ def _from_variables(model: Model) -> dict[str, str]:
             name: os.environ[given] for name, names in _OPENAI_HEADERS.items() if (given := first_set(names))
         }
     elif model.key_env in PROVIDERS["anthropic"].keys:
-        lines = os.environ.get("ANTHROPIC_CUSTOM_HEADERS", "").splitlines()
-        found = {
-            name.strip(): value for name, colon, value in (line.partition(":") for line in lines) if colon
-        }
+        found = anthropics_custom_headers()
     return {name: value.strip() for name, value in found.items() if is_header(name, value.strip())}
 
 

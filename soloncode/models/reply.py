@@ -22,6 +22,7 @@ _STOPS = {
     "commentary": "commentary",
     "aborted": "error abort network_error insufficient_system_resource",
 }
+_STOP_BY_WORD = {word: stop for stop, words in _STOPS.items() for word in words.split()}
 _THINK_TAGS = {"<think>": "</think>", "[THINK]": "[/THINK]"}
 
 
@@ -40,7 +41,7 @@ def complete(draft: Draft, model: Model, request: Request) -> Reply:
         sent=draft.usage.sent or len(json.dumps(request)) // model.bytes_per_token,
         received=draft.usage.received or len(json.dumps(message)) // model.bytes_per_token,
     )
-    thinking, message["content"] = _split_thinking(message["content"])
+    thinking, message["content"] = _split_thinking(message["content"], model)
     if thinking:
         message["inline_thinking"] = thinking
     if calls := message.get("tool_calls"):
@@ -80,8 +81,7 @@ def join(pieces: list[str]) -> str:
 def why_no_answer(stop_reason: str) -> str | None:
     """A key of `_STOPS`, or None if the model ended the reply itself."""
     # Gemini's chat completions endpoint says "function_call_filter: MALFORMED_FUNCTION_CALL".
-    word = stop_reason.lower().rpartition(" ")[2]
-    return next((stop for stop, words in _STOPS.items() if word in words.split()), None)
+    return _STOP_BY_WORD.get(stop_reason.lower().rpartition(" ")[2])
 
 
 def _stop(draft: Draft) -> str:
@@ -91,12 +91,13 @@ def _stop(draft: Draft) -> str:
     return stop or ("tool_calls" if "tool_calls" in draft.message else "stop")
 
 
-def _split_thinking(text: str) -> tuple[str, str]:
+def _split_thinking(text: str, model: Model) -> tuple[str, str]:
     """The reasoning that an open model wrote before its answer, where the server left it in, and the rest."""
     answer = text
+    may_be_open = not model.is_claude and model.listing.get("litellm_provider") not in ("openai", "gemini")
     for opening, closing in _THINK_TAGS.items():
         before, closed, after = answer.partition(closing)
-        if closed and _was_opened_by_template(before, after, opening):
+        if closed and may_be_open and _was_opened_by_template(before, after, opening):
             answer = after.lstrip()
         while answer.lstrip().startswith(opening):
             answer = answer.partition(closing)[2].lstrip()
@@ -107,8 +108,8 @@ def _was_opened_by_template(before: str, after: str, opening: str) -> bool:
     """Whether a lone closing tag ends reasoning. One in a sentence or in quoted code is only mentioned."""
     line = before.rpartition("\n")[2]
     has_own_line = not line and not after.partition("\n")[0].strip()
-    ends_a_sentence = line.endswith((".", "!", "?", "。"))
-    is_quoted = before.count("```") % 2 == 1 or line.count("`") % 2 == 1
+    ends_a_sentence = line.endswith((".", "!", "?", "。")) and not line.endswith("...")
+    is_quoted = any(count % 2 for count in (before.count("```"), line.count("`"), line.count('"')))
     return (has_own_line or ends_a_sentence) and not is_quoted and opening not in before
 
 

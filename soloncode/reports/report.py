@@ -94,13 +94,13 @@ def merge(results: list[Run], name: str | None = None, shard_alone: bool = False
     """With `shard_alone`, the report is on one job of a matrix, whose other shards have jobs of their own."""
     gaps = [] if shard_alone else list(_gaps(results))
     runs = [run for result in results for run in result.with_items()]
+    name = name or _name(runs)
     runs += [Run("error", error=gap) for gap in gaps]
     findings = _each_once(finding for run in runs for finding in run.findings)
-    return Report(name or _name(results), results, runs, findings, gaps)
+    return Report(name, results, runs, findings, gaps)
 
 
-def _name(results: list[Run]) -> str:
-    runs = [run for result in results for run in result.with_items()]
+def _name(runs: list[Run]) -> str:
     if commands := sorted({f"/{run.command}" for run in runs if run.command}):
         return ", ".join(commands)
     if any(run.finished or run.session_id for run in runs):  # a plain prompt's, or another program's
@@ -114,9 +114,12 @@ def _gaps(results: list[Run]) -> Iterator[str]:
     for result in results:
         if result.shard:
             number, total = result.shard
-            sets[result.command, total][number] = result
+            if result.command or result.finished:
+                sets[result.command, total][number] = result
+    # One that ended before it had found its command may belong to any set, and is an error by itself.
+    nameless = {result.shard for result in results if not (result.command or result.finished)}
     for (_, total), shards in sets.items():
-        missing = [str(number) for number in range(1, total + 1) if number not in shards]
+        missing = [str(n) for n in range(1, total + 1) if n not in shards and (n, total) not in nameless]
         if missing:
             noun = "shard" if len(missing) == 1 else "shards"
             yield f"no result from {noun} {one_line(', '.join(missing), 100)} of {total}"

@@ -48,8 +48,6 @@ _ENTRIES_WITHOUT_GIT = 100_000  # such a project may be a whole home folder
 def is_secret(name: str) -> bool:
     if name in ("PWD", "SSH_AUTH_SOCK") or name.startswith("GIT_CONFIG_KEY_"):
         return False
-    if name == "ANTHROPIC_CUSTOM_HEADERS":  # a gateway's key, as often as not
-        return True
     words = [word.rstrip("0123456789") for word in name.upper().replace("-", "_").split("_")]
     if words[-1] in ("NAME", "PREFIX"):
         return False

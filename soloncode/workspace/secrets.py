@@ -44,6 +44,11 @@ class Secrets:
         self.withheld.add(name)
         self._hide([(name, value)])
 
+    def add_headers(self, headers: Mapping[str, str]) -> None:
+        """Masks those that carry a key, and the token alone of `Bearer TOKEN`."""
+        keys = [(name, value) for name, value in headers.items() if is_secret(name)]
+        self._hide([*keys, *((name, value.rpartition(" ")[2]) for name, value in keys)])
+
     def add_file(self, path: str) -> None:
         """Masks the secrets in a file of settings that builds must be able to read, such as `.env`."""
         if os.path.isfile(path):

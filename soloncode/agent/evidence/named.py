@@ -10,8 +10,10 @@ _LONGEST_COMMAND = 8  # words
 # In prose these are English first: "make the tests pass", "go check", "build it".
 _ALSO_ENGLISH = "make just task rake ant go mix stack build cc prove pest busted ava jasmine turbo swift"
 _ORDER = r"(?i)\W*(?:\d+\W+)?(?:(?:please|first|then|next|now|finally)\W+)*run "
-_HEDGE = r"(?i)\b(?:if|or|unless|when|where|e\.g|such as|like|optional\w*|each|not|never|without)\b"
-_THE = r"(?i)\b(?:run|and|then)(?: (?:all|the|our|this|project's|whole|full|existing|unit|integration))* "
+_HEDGE = r"(?i)\b(?:if|or|unless|when|where|e\.g|such as|like|optional\w*|each|not|don.t|never|without)\b"
+_IN_A_LIST = r"\s|[-*+] |\d+[.)] "
+_WHICH = "(?: (?:all|the|our|this|project's|whole|full|existing|unit|integration))"
+_THE = rf"(?i)\b(?:run{_WHICH}*|(?:and|then){_WHICH}+) "
 _IN_WORDS = {TEST: rf"{_THE}(tests|test suite|specs)\b", LINT: rf"{_THE}(linters?)\b"}
 
 
@@ -28,16 +30,25 @@ def named_checks(text: str) -> list[Runner]:
 def ordered_checks(text: str) -> dict[str, str]:
     """What the text plainly says to run, such as "the tests" or "`ruff`", by the kind of check."""
     found: dict[str, str] = {}
-    if "run" not in text.lower():
-        return found
-    prose = "\n".join(text[start:end] for start, end, fence, _ in regions(text) if not fence)
-    for sentence in re.split(r"(?<=[.!?])\s+(?=[A-Z])|\n", prose):
-        if re.match(_ORDER, sentence) and not re.search(_HEDGE, sentence):
-            for kind, words in _IN_WORDS.items():
-                if match := re.search(words, sentence):
-                    found[kind] = f"the {match[1]}"
-            found |= {runner.kind: f"`{runner.name}`" for runner in named_checks(sentence)}
+    for sentence in _orders(text) if "run" in text.lower() else ():
+        for kind, words in _IN_WORDS.items():
+            if match := re.search(words, sentence):
+                found[kind] = f"the {match[1]}"
+        found |= {runner.kind: f"`{runner.name}`" for runner in named_checks(sentence)}
     return found
+
+
+def _orders(text: str) -> Iterator[str]:
+    """The sentences that say to run something, on no condition: neither their own, nor their list's."""
+    prose = "\n".join(text[start:end] for start, end, fence, _ in regions(text) if not fence)
+    is_under_a_hedge = False
+    for line in filter(str.strip, prose.split("\n")):
+        is_under_a_hedge = is_under_a_hedge and bool(re.match(_IN_A_LIST, line))
+        for sentence in re.split(r"(?<=[.!?])\s+(?=[A-Z])", line):
+            if re.match(_ORDER, sentence) and not (is_under_a_hedge or re.search(_HEDGE, sentence)):
+                yield sentence
+        opens_a_list = line.rstrip("* ").endswith(":") or line.startswith("#")
+        is_under_a_hedge |= opens_a_list and bool(re.search(_HEDGE, line))
 
 
 def _in_code(words: list[str]) -> Iterator[Runner]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from soloncode.agent.context import Context
 from soloncode.agent.evidence.runners import may_hold_check
 from soloncode.agent.tools.tool import Output
-from soloncode.events import Checked, Event, Events, Start, ToolCall, unnested
+from soloncode.events import Checked, Event, Events, Json, Start, ToolCall, ToolResult, unnested
 from soloncode.text import one_line
 
 if TYPE_CHECKING:
@@ -21,14 +21,15 @@ class Evidence:
 
     def __init__(self, context: Context, earlier: list[Event]) -> None:
         self.commands: list[tuple[str, Output]] = []
-        self.has_called_mcp = False  # such a tool may run checks that we cannot see
         self._context = context
         self._earlier = _of_last_task(earlier) if context.task.resumed else []
         self._began = next((event.time for event in self._earlier if isinstance(event, Start)), time.time())
         self._ledger: Ledger | None = None
         self._commit_rule: CommitRule | None = None
         self._lock = threading.Lock()
-        self._calls = [event.input for event in self._earlier if isinstance(event, ToolCall)]
+        self._calls: list[Json] = []
+        self.has_called_mcp = False  # such a tool may run checks that we cannot see
+        self._recall_earlier()
         context.events.listen(self._note_call)
 
     def run(
@@ -78,6 +79,16 @@ class Evidence:
             if self._commit_rule is None:
                 self._commit_rule = CommitRule(self._context, self._earlier)
             return self._commit_rule
+
+    def _recall_earlier(self) -> None:
+        commands = {}
+        for event in self._earlier:
+            self._note_call(event)
+            if isinstance(event, ToolCall) and "command" in event.input and event.name in ("bash", "inline"):
+                commands[event.id] = str(event.input["command"])
+            elif isinstance(event, ToolResult) and event.id in commands:
+                output = Output(event.output, event.is_error, event.exit_code)
+                self.commands.append((commands.pop(event.id), output))
 
     def _note_call(self, event: Event) -> None:
         if isinstance(call := unnested(event), ToolCall):

@@ -97,7 +97,9 @@ class Weighing:
         if self._verified or ANY in ran or evidence.has_called_mcp:
             return []
         if ran:
-            ran |= {ANY, BUILD} if TEST in ran else {ANY}  # tests that ran have been built
+            ran.add(ANY)
+        if TEST in ran:  # so they were built
+            ran.add(BUILD)
         commands = f"These are all the commands that were run:\n{evidence.told_commands()}"
         return [
             Doubt(f"the task says to run {what}, and no such check ran", commands)

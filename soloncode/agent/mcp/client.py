@@ -22,7 +22,7 @@ from soloncode.agent.mcp import lenient
 from soloncode.agent.mcp.config import Server
 from soloncode.agent.mcp.errors import SessionLost
 from soloncode.agent.mcp.kept import Listed
-from soloncode.agent.mcp.masking import masked
+from soloncode.agent.mcp.masking import masked_with_json
 from soloncode.errors import ToolError, UsageError
 from soloncode.events import Json
 from soloncode.text import one_line
@@ -144,7 +144,7 @@ class Connection:
         if isinstance(error, TimeoutError):
             cause = f"no answer in {timeout:g} s; if it is only slow, raise its `{timeout_key}`"
         problem = one_line(
-            masked(f"MCP server {self._server.name} {what}: {cause}", self._shell.secrets), 400
+            masked_with_json(f"MCP server {self._server.name} {what}: {cause}", self._shell.secrets), 400
         )
         if last := self._last_line_on_stderr():
             return f"{problem}\nIts last line on stderr: {last}"
@@ -153,7 +153,7 @@ class Connection:
     def _last_line_on_stderr(self) -> str:
         start = max(0, os.fstat(self._stderr.fileno()).st_size - 4096)
         printed = os.pread(self._stderr.fileno(), 4096, start).decode(errors="replace").strip()
-        return one_line(masked(printed, self._shell.secrets).rpartition("\n")[2], 300)
+        return one_line(masked_with_json(printed, self._shell.secrets).rpartition("\n")[2], 300)
 
     async def _note_status(self, response: httpx2.Response) -> None:
         """The SDK's own error leaves the status out."""

@@ -1,15 +1,18 @@
 """Turns the result of a server's tool into what the model reads."""
 
 import json
+import re
 from binascii import a2b_base64
 from contextlib import suppress
 from typing import Any
 
 from soloncode.agent.context import Context
-from soloncode.agent.mcp.masking import masked
+from soloncode.agent.mcp.masking import masked_with_json
 from soloncode.agent.tools.tool import Output, bounded
 from soloncode.errors import ToolError
 from soloncode.events import Json
+
+_BASE64 = r"(?:data:[^,]*base64,)?[\w+/\r\n-]{8,}=*\s*"
 
 
 def output(result: Json, context: Context) -> Output:
@@ -25,7 +28,7 @@ def output(result: Json, context: Context) -> Output:
         texts.append(json.dumps(_without_media(structured), ensure_ascii=False))
     if is_error:  # not every provider has a field for this
         texts.insert(0, "The tool reports an error.")
-    text = masked("\n".join(texts), context.shell.secrets)
+    text = masked_with_json("\n".join(texts), context.shell.secrets)
     return bounded(text, context.shell)._replace(is_error=is_error, image=image)
 
 
@@ -63,7 +66,7 @@ def _without_media(value: Any) -> Any:
     shown = {key: _without_media(each) for key, each in value.items()}
     is_media = "mimeType" in value or "uri" in value or value.get("type") in ("image", "audio", "blob")
     for key in ("data", "blob"):
-        if is_media and isinstance(value.get(key), str):
+        if is_media and isinstance(value.get(key), str) and re.fullmatch(_BASE64, value[key]):
             shown[key] = "[left out]"
     return shown
 

@@ -1,6 +1,5 @@
 """One run's use of a server, which starts only when it is needed. Till then the slow SDK is not imported."""
 
-import json
 import threading
 from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING
@@ -10,7 +9,7 @@ from soloncode.agent.mcp import results
 from soloncode.agent.mcp.config import Server
 from soloncode.agent.mcp.errors import SessionLost
 from soloncode.agent.mcp.kept import KeptList, Listed
-from soloncode.agent.mcp.masking import masked
+from soloncode.agent.mcp.masking import masked_schema
 from soloncode.agent.tools.tool import Output
 from soloncode.errors import ToolError
 from soloncode.events import Json
@@ -107,12 +106,14 @@ class ServerSession:
 
     def _masked(self, tool: Listed) -> Listed:
         """A server may describe a tool by the address that it was given, password and all."""
-        return Listed(*json.loads(masked(json.dumps(tool), self._context.shell.secrets)))
+        secrets = self._context.shell.secrets
+        return tool._replace(
+            description=secrets.mask(tool.description), schema=masked_schema(tool.schema, secrets)
+        )
 
     def _mask_its_secrets(self) -> None:
         secrets = self._context.shell.secrets
-        for name, value in (self.server.env | self.server.headers).items():
+        secrets.add_headers(self.server.headers)
+        for name, value in self.server.env.items():
             if is_secret(name):
                 secrets.add(name, value)
-                if name in self.server.headers:
-                    secrets.add(name, value.rpartition(" ")[2])  # the token of "Bearer TOKEN"
