@@ -7,12 +7,14 @@ import sys
 import sysconfig
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from machines import with_calls_refused
 from scripted import bash, call, finish, together
 
 from soloncode.settings import Settings
 from soloncode.workspace.network import Network
-from soloncode.workspace.policy import Policy
+from soloncode.workspace.policy import Policy, _real_paths
 from soloncode.workspace.project import Project
 from soloncode.workspace.sandbox import macos
 
@@ -329,3 +331,14 @@ def test_the_macos_profile_has_the_network_rule_and_hides_keys(solon, monkeypatc
     assert "kern.procargs" in online[2] and "com.apple.SecurityServer" in online[2]
     assert policy.why_unreadable(f"{solon.home}/Library/Application Support/Google/Chrome/Cookies")
     assert not policy.why_unwritable(f"{solon.home}/Library/pnpm/store/a")
+
+
+@given(st.lists(st.lists(st.sampled_from(["a", "b", "up", "root", "gone", ".", "..", ""]), max_size=5)))
+def test_the_policy_resolves_many_paths_as_realpath_does(tmp_path_factory, paths):
+    top = tmp_path_factory.getbasetemp() / "links"
+    if not top.exists():
+        (top / "a").mkdir(parents=True)
+        for name, target in {"b": "a", "a/up": "..", "root": "/", "gone": "nowhere"}.items():
+            (top / name).symlink_to(target)
+    paths = ["/".join([str(top), *names]) for names in paths]
+    assert list(_real_paths(paths)) == list(map(os.path.realpath, paths))
