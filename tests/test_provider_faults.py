@@ -6,7 +6,6 @@ import itertools
 import json
 import shutil
 import socket
-import ssl
 import subprocess
 import threading
 import time
@@ -28,6 +27,7 @@ from scripted import (
     overloaded,
     raw,
     say,
+    self_signed,
     slow,
     stall,
     stream,
@@ -408,13 +408,9 @@ def test_each_way_to_frame_a_response(response, outcome):
 
 @pytest.fixture
 def secure(solon, tmp_path):
-    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
     if not shutil.which("openssl"):
         pytest.skip("needs openssl")
-    make = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run([*make.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(certificate, key)
+    context, certificate = self_signed(tmp_path)
     with ScriptedServer(context) as server:
         server.respond = lambda body: finish()
         solon.env.update(SSL_CERT_FILE=str(certificate), OPENAI_BASE_URL=server.url, OPENAI_API_KEY="key")

@@ -1,18 +1,16 @@
 """Beside Claude Code again, with what real runs have and the headline's lack, and where the time goes."""
 
-import ssl
 import subprocess
 import sys
 from functools import partial
 
-from scripted import ScriptedServer
+from scripted import ScriptedServer, self_signed
 
 from timing.bench import ANSWER, HELLO, Bench
 from timing.headline import Anthropic, claude_in
 from timing.table import Row
 
 _WAIT = 0.5  # seconds
-_CERTIFICATE = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
 
 
 def everyday(bench):
@@ -43,12 +41,7 @@ def everyday(bench):
     yield row("In 3,000 files, with a model that takes 0.5 s", _call_after_a_wait, many)
 
     (folder := bench.folder / "https").mkdir()
-    key, certificate = folder / "key", folder / "certificate"
-    subprocess.run(
-        [*_CERTIFICATE.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True
-    )
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(certificate, key)
+    context, certificate = self_signed(folder)
     trust = dict.fromkeys(("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"), str(certificate))
     with ScriptedServer(context) as model:
         yield row("Over HTTPS", _call, few, Bench(folder, model, bench.runs, bench.claude), trust)

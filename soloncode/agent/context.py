@@ -20,6 +20,10 @@ class Context(NamedTuple):
     events: Events
     on_change: list[Callable[[], None]]  # what must be done while the work tree is still as it was
 
+    @property
+    def may_edit(self) -> bool:
+        return not self.shell.policy.read_only and any(map(self.permissions.offers, ("edit", "write")))
+
     def before_change(self) -> None:
         """Comes before anything that may alter the work tree."""
         if not self.shell.policy.read_only:

@@ -82,11 +82,11 @@ class Verdict:
         may_help = claim.status != "failed" and (
             not verified.checks or "SOLONCODE_ANSWER" in verified.whole.command
         )
-        if not self._retries or not (self._may_edit or may_help):
+        if not self._retries or not (self._context.may_edit or may_help):
             return None
         self._retries -= 1
         advice = "Fix the cause, then finish again."
-        if not self._may_edit:
+        if not self._context.may_edit:
             advice = "Change no file. Do what is still missing or correct your answer, then finish again."
         shown = block("output", verified.output.text)
         return Objection(f"The check `{self._settings.verify}` {verified.how_it_fails}. {advice}\n{shown}")
@@ -108,7 +108,7 @@ class Verdict:
 
         ledger = self._evidence.ledger()
         ledger.give_up_waiting()
-        weighing = Weighing(self._context, ledger, ledger.checks(), verified, self._may_edit)
+        weighing = Weighing(self._context, ledger, ledger.checks(), verified, self._context.may_edit)
         if missing := weighing.missing():
             return self._tell_once(failed, f"a passing check is required, but {missing}", _RUN_THE_CHECK)
         if breach := weighing.breach():
@@ -138,15 +138,8 @@ class Verdict:
         if self._was_told or not self._context.permissions.offers("bash"):
             return failed._replace(reason=missing)
         self._was_told = True
-        rule = "" if self._may_edit else " Change no file."
+        rule = "" if self._context.may_edit else " Change no file."
         return Objection(f"Not accepted: {missing}.{rule} {advice}")
-
-    @property
-    def _may_edit(self) -> bool:
-        permissions = self._context.permissions
-        return not self._context.shell.policy.read_only and (
-            permissions.offers("edit") or permissions.offers("write")
-        )
 
     def _point_at_withheld(self) -> None:
         from soloncode.agent.evidence.withheld import likely_causes

@@ -6,10 +6,10 @@ import os
 import click
 
 from soloncode.cli.output import err, out
-from soloncode.display import counted
+from soloncode.display import counted, some_of
 from soloncode.errors import UsageError
 from soloncode.packs.download import NamesNeeded, download_new, download_updates
-from soloncode.packs.install import Installed, install, some, uninstall
+from soloncode.packs.install import Installed, install, uninstall
 from soloncode.packs.record import NAME, differing, digests_on_disk, read_record
 from soloncode.packs.repository import full_url
 from soloncode.packs.summary import holds_shell, summary
@@ -68,7 +68,7 @@ def list_(as_json: bool) -> None:
             row |= {"url": record.url, "ref": record.ref, "commit": record.commit, "edited": edited}
             origin = f"{record.url} at {record.commit[:12]}"
             origin += f" ({record.ref})" if record.ref else ""
-            origin += f"; edited: {some(edited, 3)}" if edited else ""
+            origin += f"; edited: {some_of(edited, 3)}" if edited else ""
         rows.append(row)
         if not as_json:
             out(one_line(f"{name} ({pack.source}): {_contents(pack.path)}; {origin}"))
@@ -157,7 +157,7 @@ def _report(installed: Installed, project: Project) -> None:
         _notice(f"{name}: {note}")
     is_the_projects = folder.startswith(os.path.join(project.root, ""))
     if is_the_projects and (ignored := _ignored([NAME, *record.files], folder)):
-        what = folder if NAME in ignored else f"{some(ignored, 3)} in {folder}"
+        what = folder if NAME in ignored else f"{some_of(ignored, 3)} in {folder}"
         _notice(f"git ignores {what}, so it will not reach CI or your team without `git add --force`")
 
 

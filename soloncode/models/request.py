@@ -11,6 +11,7 @@ from soloncode.events import Json
 from soloncode.models.model import Model
 
 FINISH = "finish"  # the tool through which a model gives its answer
+CACHE_MARK = {"cache_control": {"type": "ephemeral"}}  # Claude's, on any wire
 
 
 class Request(NamedTuple):

@@ -5,9 +5,10 @@ import re
 from collections.abc import Callable, Sequence
 from tempfile import TemporaryDirectory
 
+from soloncode.display import some_of
 from soloncode.errors import UsageError
 from soloncode.packs import record
-from soloncode.packs.install import Download, File, some
+from soloncode.packs.install import Download, File
 from soloncode.packs.layout import HOOKS_AND_SERVERS, chosen_files
 from soloncode.packs.plugins import MANIFEST, Plugin, plugins_of, tree_of
 from soloncode.packs.record import Record, digest, is_litter, read_record
@@ -71,7 +72,7 @@ def download_updates(folders: list[str], new_ref: str | None) -> list[Download]:
 def _named(name: str, plugins: dict[str, Plugin]) -> Plugin:
     if name not in plugins:
         guesses = near(name, plugins) or list(plugins)
-        raise UsageError(f"that repository has no plugin {name}; it has {some(guesses)}")
+        raise UsageError(f"that repository has no plugin {name}; it has {some_of(guesses, 8)}")
     if not re.fullmatch(r"\w[\w.+@-]{0,99}", name):  # it names a folder, and starts each command's name
         raise UsageError(f"{name!r} cannot be a pack's name; it takes letters, digits, dots and hyphens")
     return plugins[name]

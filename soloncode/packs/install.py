@@ -5,6 +5,7 @@ import shutil
 from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
+from soloncode.display import some_of
 from soloncode.errors import UsageError
 from soloncode.packs import record
 from soloncode.packs.record import Record, differing, digests_on_disk, read_record
@@ -58,18 +59,13 @@ def uninstall(folders: list[str]) -> None:
         installed, on_disk = read_record(folder).files, digests_on_disk(folder)
         if edits := [path for path in differing(installed, on_disk) if path in on_disk]:
             raise UsageError(
-                f"{os.path.basename(folder)} has local edits, in {some(edits)}; "
+                f"{os.path.basename(folder)} has local edits, in {some_of(edits, 8)}; "
                 f"move them out, or delete {folder} yourself"
             )
     for folder in folders:
         remove(folder)
         with suppress(OSError):  # other packs are still there
             os.rmdir(os.path.dirname(folder))
-
-
-def some(names: list[str], most: int = 8) -> str:
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
 
 
 def _plan(download: Download) -> Installed:
@@ -83,7 +79,7 @@ def _plan(download: Download) -> Installed:
     if clashes := [edit for edit in edits if any(_overlap(edit, path) for path in changed)]:
         raise UsageError(
             f"{os.path.basename(download.folder)} has local edits that this update would overwrite, in "
-            f"{some(clashes)}; nothing was changed. Move your edits out of the pack, and try again"
+            f"{some_of(clashes, 8)}; nothing was changed. Move your edits out of the pack, and try again"
         )
     return Installed(download, before, changed, edits)
 

@@ -97,7 +97,7 @@ def every(project: Project) -> list[str]:
     return [name.removesuffix(".jsonl") for name in names_in(stored(project, "sessions"))]
 
 
-def _try_lock(descriptor: int, kind: int = fcntl.LOCK_EX) -> bool:
+def try_lock(descriptor: int, kind: int = fcntl.LOCK_EX) -> bool:
     try:
         fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -107,14 +107,14 @@ def _try_lock(descriptor: int, kind: int = fcntl.LOCK_EX) -> bool:
 
 def is_running(project: Project, session_id: str) -> bool:
     with open_for_reading(project, session_id) as file:
-        return not _try_lock(file.fileno(), fcntl.LOCK_SH)
+        return not try_lock(file.fileno(), fcntl.LOCK_SH)
 
 
 @contextmanager
 def held(project: Project, session_id: str) -> Iterator[bool]:
     """Keeps runs out of a session for a while. Gives False if one is in it already."""
     with open_for_reading(project, session_id) as file:
-        yield _try_lock(file.fileno())
+        yield try_lock(file.fileno())
 
 
 def append(project: Project, session_id: str, event: Event) -> None:
@@ -145,7 +145,7 @@ class Session:
         private(os.path.dirname(path))
         while True:
             descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
-            if not _try_lock(descriptor):
+            if not try_lock(descriptor):
                 self._events.notice(f"waiting for the run that is using session {self.id}")
                 fcntl.flock(descriptor, fcntl.LOCK_EX)
             if (info := os.fstat(descriptor)).st_nlink:

@@ -108,8 +108,8 @@ class Shell:
                 self._online.start()
 
     def wait_until_ready(self) -> None:
-        with suppress(UsageError):  # the first command reports a sandbox that cannot be set up
-            self.confined(lambda: None)
+        """Raises a UsageError if the sandbox cannot be set up."""
+        self.confined(lambda: None)
 
     def enter(self) -> None:
         """Holds the calling thread to the policy for good. What it starts must also go through `wrap`."""

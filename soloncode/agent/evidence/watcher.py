@@ -27,7 +27,7 @@ OnStart = Callable[[Started], OnEnd]
 
 class Watcher:
     def __init__(self, shell: Shell) -> None:
-        shell.confined(lambda: None)  # the scratch folder exists from here on
+        shell.wait_until_ready()  # the scratch folder exists from here on
         self._folder = f"{shell.policy.scratch}/checks-{os.urandom(4).hex()}"
         self._listeners: dict[str, OnStart] = {}
         self._lock = threading.Lock()

@@ -41,9 +41,7 @@ class FileTools:
 
         real, shell = self._allowed("read", path), self._shell
         # An agent that only reads cites lines. One that edits would copy the numbers into its edits.
-        may_edit = not shell.policy.read_only and any(
-            map(self._context.permissions.offers, ("edit", "write"))
-        )
+        may_edit = self._context.may_edit
 
         def show() -> Output:
             with open_regular(real) as file:

@@ -2,11 +2,10 @@
 
 from soloncode.events import Json
 from soloncode.models.model import Model
-from soloncode.models.request import FINISH, Request, data_url, omit
+from soloncode.models.request import CACHE_MARK, FINISH, Request, data_url, omit
 from soloncode.models.thinking import STAMP
 
 _OUR_KEYS = (STAMP, "image", "inline_thinking", "content_blocks", "output_items")  # no server knows these
-_CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
 
 
 def body(model: Model, request: Request) -> Json:
@@ -64,6 +63,6 @@ def _marked(message: Json, model: Model) -> Json:
     if not (content := message.get("content")):
         return message
     if isinstance(content, str) and model.route == "litellm":
-        return message | _CACHE_MARK
+        return message | CACHE_MARK
     *earlier, last = [{"type": "text", "text": content}] if isinstance(content, str) else content
-    return message | {"content": [*earlier, last | _CACHE_MARK]}
+    return message | {"content": [*earlier, last | CACHE_MARK]}

@@ -6,9 +6,7 @@ from typing import Any
 
 from soloncode.events import Json
 from soloncode.models.model import Model
-from soloncode.models.request import FINISH, Request
-
-_CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
+from soloncode.models.request import CACHE_MARK, FINISH, Request
 
 
 def body(model: Model, request: Request) -> Json:
@@ -24,9 +22,9 @@ def body(model: Model, request: Request) -> Json:
     system, turns = _turns(request.messages)
     # Claude caches only up to a mark. The system prompt's outlives the run; the last moves with each turn.
     if system:
-        body["system"] = [*system[:-1], system[-1] | _CACHE_MARK]
+        body["system"] = [*system[:-1], system[-1] | CACHE_MARK]
     if turns:
-        turns[-1]["content"][-1] = turns[-1]["content"][-1] | _CACHE_MARK
+        turns[-1]["content"][-1] = turns[-1]["content"][-1] | CACHE_MARK
     return body | {"messages": turns}
 
 

@@ -42,7 +42,7 @@ def execute(plan: BuiltinPlan, secrets: Secrets, events: Events) -> Outcome:
         crash.recover(project, shell, events)
         try:
             session_id = latest_session(project, shell, events) if named is None else named
-            is_known = named is not None or os.path.exists(journal.path_of(project, session_id))
+            is_known = named is not None or journal.exists(project, session_id)
             if is_known and not held.enter_context(journal.held(project, session_id)):
                 raise UsageError(f"session {session_id} is running; stop that run, then rewind it")
             crash.settle_session(project, session_id, shell, events)

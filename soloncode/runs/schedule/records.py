@@ -15,7 +15,7 @@ from typing import NamedTuple
 from soloncode.display import duration
 from soloncode.errors import UsageError
 from soloncode.state.store import check_version, private
-from soloncode.workspace.files import names_in, remove, write_atomic
+from soloncode.workspace.files import names_in, open_privately, remove, write_atomic
 
 VERSION = 1
 MOST_LOOPS = 50
@@ -68,8 +68,7 @@ def find(folder: str, loop_id: str) -> Loop | None:
 
 
 def add_round(folder: str, loop: Loop, session_id: str) -> None:
-    descriptor = os.open(f"{folder}/{loop.id}.runs", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
-    with open(descriptor, "wb") as file:
+    with open(f"{folder}/{loop.id}.runs", "ab", opener=open_privately) as file:
         file.write(os.fsencode(f"{session_id}\n"))
 
 

@@ -8,6 +8,7 @@ from soloncode.display import some_of
 from soloncode.events import Events
 from soloncode.state.snapshot import file_state, git_config
 from soloncode.state.snapshot.guarded import Guarded, Held, Places
+from soloncode.state.snapshot.steps import reason
 from soloncode.text import one_line
 from soloncode.workspace.files import remove, write_atomic
 from soloncode.workspace.git import GitError, own_folders
@@ -52,7 +53,7 @@ class PutBack:
                 if what := self._mend(path):
                     done.append(f"{name} ({what})")
             except (OSError, GitError, ValueError) as error:
-                failed.append(f"{name} ({getattr(error, 'strerror', None) or error})")
+                failed.append(f"{name} ({reason(error)})")
         if done:
             events.notice(
                 f"put back what {whose} changed in files that start programs later: {some_of(done, 20)}. "

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from soloncode.state.journal import try_lock
 from soloncode.state.store import private, project_folder, stored
 from soloncode.workspace import process
 from soloncode.workspace.files import names_in, open_privately, remove
@@ -60,11 +61,7 @@ def crashed(project: Project) -> Iterator[Other]:
 def _markers(project: Project, locked: bool) -> Iterator[Other]:
     for name in names(project):
         with suppress(FileNotFoundError), open(path := stored(project, "running", name), "rb") as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                is_locked = False
-            except BlockingIOError:
-                is_locked = True
+            is_locked = not try_lock(file.fileno())
             if is_locked != locked or not os.fstat(file.fileno()).st_nlink:
                 continue
             time, _, session_id = name.partition("-")

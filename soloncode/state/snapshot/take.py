@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import BinaryIO, NamedTuple
 
+from soloncode.errors import UsageError
 from soloncode.state.snapshot import file_state, git_listing
 from soloncode.state.snapshot.baseline import MOST_IGNORED_FILES, Baseline
 from soloncode.state.snapshot.file_state import Entry, Files, Stamp
@@ -59,7 +60,8 @@ class Taker:
         walk = threading.Thread(
             target=lambda: walked.append(Listing(project, most_files, (), secrets)), daemon=True
         )
-        self._folder.shell.wait_until_ready()  # or the walk would hold that up, and so git's start
+        with suppress(UsageError):  # the first command reports it
+            self._folder.shell.wait_until_ready()  # or the walk would hold that up, and so git's start
         walk.start()
         if project.is_git:
             self._ask_git("")
