@@ -35,7 +35,8 @@ def command(paths: tuple[str, ...]) -> int:
 
     cases = find.case_files(project)
     if paths:
-        named = [file for path in paths for file in _commands_at(path, project, skipped)]
+        usual = _UsualFolders(project)
+        named = [file for path in paths for file in _commands_at(path, project, usual, skipped)]
         commands = list({file.path: file for file in named}.values())
         cases = {name: path for name, path in cases.items() if within(path, map(os.path.abspath, paths))}
     else:
@@ -50,7 +51,17 @@ def command(paths: tuple[str, ...]) -> int:
     return 1 if errors else 0
 
 
-def _commands_at(typed: str, project: Project, skipped: Skipped) -> list[MarkdownCommand]:
+class _UsualFolders:
+    """One walk of them all, for any number of paths."""
+
+    def __init__(self, project: Project) -> None:
+        self.left_out: list[tuple[str, str]] = []
+        self.files = registry.files(project, None, lambda folder, why: self.left_out.append((folder, why)))
+
+
+def _commands_at(
+    typed: str, project: Project, usual: _UsualFolders, skipped: Skipped
+) -> list[MarkdownCommand]:
     """A file that is in none of the usual folders is checked too, as a command with no name."""
     if typed.startswith("/") and (named := registry.files(project, typed[1:])):
         return named
@@ -59,12 +70,10 @@ def _commands_at(typed: str, project: Project, skipped: Skipped) -> list[Markdow
         raise UsageError(f"{typed} is no file, folder or command; see `soloncode list`")
     if within(path, find.case_folders(project)):
         return []
-
-    def skipped_here(folder: str, why: str) -> None:
-        if within(folder, [path]):
-            skipped(folder, why)
-
-    known = [file for file in registry.files(project, None, skipped_here) if within(file.path, [path])]
+    for place, why in usual.left_out:
+        if within(place, [path]):
+            skipped(place, why)
+    known = [file for file in usual.files if within(file.path, [path])]
     if any(file.source != "bundled" for file in known):
         return known
     folder = Folder(path, OWN_COMMANDS, "project")

@@ -1,7 +1,7 @@
 """Subagents as their authors define them: one Markdown file each, in an `agents/` folder."""
 
 import os
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from soloncode import values
 from soloncode.commands.command import MarkdownCommand
@@ -17,7 +17,7 @@ class Subagent(NamedTuple):
     description: str
     text: str
     allowed_tools: tuple[str, ...]  # as in the settings; empty for no restriction
-    disallowed_tools: tuple[str, ...]
+    settings: dict[str, Any]  # the header's, with `permissionMode: plan` as `read_only`
     path: str
     problems: tuple[tuple[int, str], ...]  # line and message
 
@@ -57,6 +57,9 @@ def _load(definition: MarkdownCommand, project: Project) -> Subagent:
     if not os.path.realpath(file.path).lower().endswith(".md"):  # it may lead to a secret
         file = file._replace(description="", body="")
         problems = ((1, "a symlink to a file that is not Markdown"),)
+    settings = dict(file.settings)
+    if (mode := file.entry("permissionmode")) and mode.value == "plan":
+        settings["read_only"] = True
     named = file.entry("name")
     name = (named and str(named.value)) or definition.name.rpartition(":")[2]
     return Subagent(
@@ -64,7 +67,7 @@ def _load(definition: MarkdownCommand, project: Project) -> Subagent:
         description=file.description,
         text=filled(file.body, variables.get),
         allowed_tools=tuple(filled(tools, variables.get) for tools in allowed),
-        disallowed_tools=file.settings.get("disallowed_tools", ()),
+        settings=settings,
         path=file.path,
         problems=problems,
     )

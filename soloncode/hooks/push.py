@@ -6,6 +6,7 @@ import select
 import stat
 import sys
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 from soloncode.errors import UsageError
@@ -44,7 +45,7 @@ def about_to_push(
         say(_WITHHELD)
         updates = [Update("a branch with these commits", "HEAD", None)]
     push = _Push(repository, updates, _remote_name(repository, remote))
-    tips = list(dict.fromkeys(update.ours for update in updates if update.ours))
+    tips = tuple(dict.fromkeys(update.ours for update in updates if update.ours))
     log = push.log(tips) if tips else Change()
     if not log.pieces:
         return NOTHING
@@ -61,8 +62,10 @@ class _Push:
         theirs = [repository.commit(update.theirs) for update in updates if update.theirs]
         self._known = "".join(f"^{commit}\n" for commit in theirs if commit)
         self._range = ("--stdin", "--not", f"--remotes={remote}", "--")
+        # A push of one ref asks both of these twice.
+        self.log, self._starts = cache(self._read_log), cache(self._find_starts)
 
-    def log(self, tips: list[str]) -> Change:
+    def _read_log(self, tips: tuple[str, ...]) -> Change:
         """Each new commit with its patch, oldest first. That of a merge is its conflict resolutions."""
         base = next(iter(self._starts(tips)), None)
 
@@ -77,12 +80,12 @@ class _Push:
 
     def net_change(self, tip: str) -> list[FileDiff]:
         """A ref's new commits as one change, so that a defect which a later one mends is no finding."""
-        starts = self._starts([tip])
+        starts = self._starts((tip,))
         if len(starts) != 1:  # nothing is new, all is, or a merge brings in what the remote has elsewhere
-            return self.log([tip]).all_files
+            return self.log((tip,)).all_files
         return between(self._repository, starts[0], tip).all_files
 
-    def _starts(self, tips: list[str]) -> list[str]:
+    def _find_starts(self, tips: tuple[str, ...]) -> list[str]:
         """The remote's latest commits on which the new ones build."""
         listed = self._repository.text("rev-list", "--boundary", *self._range, input=self._revisions(tips))
         boundary = [line[1:] for line in listed.split() if line.startswith("-")]
@@ -90,7 +93,7 @@ class _Push:
             return boundary
         return self._repository.text("merge-base", "--independent", *boundary).split()
 
-    def _revisions(self, tips: list[str]) -> bytes:
+    def _revisions(self, tips: tuple[str, ...]) -> bytes:
         return ("".join(f"{tip}\n" for tip in tips) + self._known).encode()
 
 

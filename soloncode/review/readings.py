@@ -38,10 +38,11 @@ class Readings:
             self._cache.keep(list(self.of_parts.values()), unfinished, self._locator, mask)
 
     def findings(self) -> list[Finding]:
-        return [finding for finding in self._reported() if not why_ignored(finding)]
+        return [finding for finding in self.reported() if not why_ignored(finding)]
 
-    def set_aside(self) -> list[Finding]:
-        return list(filter(why_ignored, self._reported()))
+    def reported(self) -> list[Finding]:
+        """With those that a comment sets aside. Locating a finding may read its file."""
+        return merged(self._locator.located(found) for reading in self._all() for found in reading.findings)
 
     def remarks(self) -> str:
         """The model's answers, each once."""
@@ -49,9 +50,6 @@ class Readings:
 
     def has_failed(self) -> bool:
         return any(reading.has_failed for reading in self._all())
-
-    def _reported(self) -> list[Finding]:
-        return merged(self._locator.located(found) for reading in self._all() for found in reading.findings)
 
     def _all(self) -> list[Reading]:
         finished = [reading for _, reading in sorted(self.of_parts.copy().items())]

@@ -11,7 +11,7 @@ from soloncode.errors import Outage, ProviderError
 from soloncode.events import Events, Prompt, Reviewed
 from soloncode.parallel import side_by_side
 from soloncode.result import Finding, Outcome
-from soloncode.review.findings import FINDINGS_PARAMETER, blocking, finding_line, listing
+from soloncode.review.findings import FINDINGS_PARAMETER, blocking, finding_line, listing, why_ignored
 from soloncode.review.judge import FindingsJudge
 from soloncode.review.parts import Part
 from soloncode.review.readings import Readings
@@ -124,8 +124,9 @@ class _Review:
         return outcome
 
     def _outcome(self, own_outcome: Outcome | None) -> Outcome:
-        findings = self._readings.findings()
-        for finding in self._readings.set_aside():
+        reported = self._readings.reported()
+        findings = [finding for finding in reported if not why_ignored(finding)]
+        for finding in filter(why_ignored, reported):
             self._events.notice(f"set aside by soloncode-ignore: {finding_line(finding)}")
         lines = listing(findings, self._plan.change.skipped)
         answer = "\n\n".join(filter(None, [self._readings.remarks(), lines])) or "No findings."

@@ -9,7 +9,6 @@ from soloncode.agent.subagent import check_can_hold, restricted, subagent_brief
 from soloncode.agent.tools.tool import Output, Tool, bounded, typed_tool
 from soloncode.commands import registry
 from soloncode.commands.command import MarkdownCommand
-from soloncode.commands.file import examine
 from soloncode.commands.subagents import Subagent, find_subagent, subagents
 from soloncode.errors import ToolError, UsageError
 from soloncode.runs.plans import TaskPlan
@@ -86,10 +85,7 @@ class Subagents:
         if definition.error:
             raise UsageError(definition.error)
         self._context.permissions.check_agent(definition.name)
-        file = examine(definition.path, True)
-        header = file.settings | {"allowed_tools": definition.allowed_tools}
-        if (mode := file.entry("permissionmode")) and mode.value == "plan":
-            header["read_only"] = True
+        header = definition.settings | {"allowed_tools": definition.allowed_tools}
         check_can_hold(header, (), self._run)
         brief = subagent_brief(self._context, definition.name, prompt)
         return restricted(brief._replace(instructions=definition.text), header, self._run)

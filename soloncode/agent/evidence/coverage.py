@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import cached_property
 
 from soloncode.agent.evidence.check import Check
 from soloncode.agent.evidence.edits import Edits
@@ -32,7 +33,7 @@ class Coverage:
             return False
         if all(within(path, ours.paths) for path in theirs.paths):
             return True
-        return wide.kind == TEST and not self._left_out(wide, ours.paths, among=theirs.paths)
+        return wide.kind == TEST and not self._left_out(ours.paths, among=theirs.paths)
 
     def implies(self, passed: Check, failure: Check) -> bool:
         """Whether a whole run of the tests speaks for another check, which failed before the fix."""
@@ -55,16 +56,19 @@ class Coverage:
         """The test files under the task's folder that neither this check nor the others looked at."""
         paths = {path for each in (check, *others) if not each.scope.filters for path in _paths(each)}
         paths |= _paths(check)
-        return [] if within(self._folder, paths) else self._left_out(check, paths, among={self._folder})
+        return [] if within(self._folder, paths) else self._left_out(paths, among={self._folder})
 
     def tests_within(self, folders: set[str]) -> list[str]:
-        names = filter(is_test_module, self._edits.project_files)
-        own = (
-            f"{self._edits.root}/{name}" for name in names if not (is_by_product(name) or is_borrowed(name))
-        )
-        return [path for path in own if within(path, folders) and os.path.exists(path)]
+        return [path for path in self._own_tests if within(path, folders) and os.path.exists(path)]
 
-    def _left_out(self, check: Check, paths: set[str], among: set[str]) -> list[str]:
+    @cached_property
+    def _own_tests(self) -> list[str]:
+        names = filter(is_test_module, self._edits.project_files)
+        return [
+            f"{self._edits.root}/{name}" for name in names if not (is_by_product(name) or is_borrowed(name))
+        ]
+
+    def _left_out(self, paths: set[str], among: set[str]) -> list[str]:
         tests = self.tests_within(among | paths)
         languages = {os.path.splitext(path)[1] for path in tests if within(path, paths)}
         return [

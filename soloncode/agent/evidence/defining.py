@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 
 from soloncode.agent.context import Context
@@ -44,6 +45,7 @@ class Originals:
         self._patterns = context.task.settings.protect
         self._edits = edits
         self._changed = sorted(changed)
+        self._version = cache(self._read_version)  # reading one may start git
 
     def protected(self) -> Versions:
         return {name: self._version(name) for name in self.protected_names()}
@@ -92,7 +94,7 @@ class Originals:
             (is_test_file(name) or name.endswith(".rs")) and self._edits.existed(name) for name in names
         )
 
-    def _version(self, name: str) -> Version | None:
+    def _read_version(self, name: str) -> Version | None:
         content, mode = self._snapshot.original(name), self._snapshot.original_mode(name)
         return None if content is None or mode is None else Version(content, mode)
 

@@ -1,6 +1,7 @@
 """Which of a task's checks still count, now that its files are as they are."""
 
 import os
+from functools import cache
 
 from soloncode.agent.evidence.check import PASSED, Check
 from soloncode.agent.evidence.coverage import Coverage
@@ -12,6 +13,7 @@ from soloncode.display import some_of
 class Standing:
     def __init__(self, ledger: Ledger, checks: list[Check]) -> None:
         self._ledger = ledger
+        self._is_mentioned = cache(ledger.edits.is_mentioned)  # each answer takes a `git grep`
         self.checks = checks
         self.coverage = Coverage(ledger.edits, ledger.folder)
         self.edits = ledger.edits.now()
@@ -81,4 +83,4 @@ class Standing:
         edits, stem = self._ledger.edits, os.path.basename(name).partition(".")[0]
         if name in self.edits or edits.existed(name) or is_runner_config(name) or stem in check.command:
             return False
-        return stem not in ("__init__", "index", "mod") and not edits.is_mentioned(stem)
+        return stem not in ("__init__", "index", "mod") and not self._is_mentioned(stem)
