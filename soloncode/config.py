@@ -98,17 +98,7 @@ def load_secrets(project: Project | None = None) -> Secrets:
     secrets = Secrets(os.environ)
     with suppress(UsageError):  # a broken config is reported by whoever needs its settings
         for alias in user_config().get("models", {}).values():
-            for key, value in alias.items():
-                if field(key) == "api_key":
-                    secrets.add("api-key", str(value))
-                elif field(key) == "api_key_env":
-                    _add_key_variable(str(value), secrets)
-                elif (
-                    key == "params"
-                    and isinstance(value, dict)
-                    and isinstance(value.get("extra_headers"), dict)
-                ):
-                    secrets.add_headers({name: str(text) for name, text in value["extra_headers"].items()})
+            _add_alias(alias, secrets)
     if headers := anthropics_custom_headers():
         secrets.withheld.add(_CUSTOM_HEADERS)
         secrets.add_headers(headers)
@@ -121,6 +111,18 @@ def anthropics_custom_headers() -> dict[str, str]:
     """Each line of that variable is `Name: value`."""
     lines = [line.partition(":") for line in os.environ.get(_CUSTOM_HEADERS, "").splitlines()]
     return {name.strip(): value.strip() for name, colon, value in lines if colon}
+
+
+def _add_alias(alias: dict[str, Any], secrets: Secrets) -> None:
+    """It has not been checked yet, so a value may be of any type."""
+    for key, value in alias.items():
+        if field(key) == "api_key":
+            secrets.add("api-key", str(value))
+        elif field(key) == "api_key_env":
+            _add_key_variable(str(value), secrets)
+    params = alias.get("params")
+    if isinstance(params, dict) and isinstance(headers := params.get("extra_headers"), dict):
+        secrets.add_headers({name: str(text) for name, text in headers.items()})
 
 
 def _add_key_variable(name: str, secrets: Secrets) -> None:

@@ -111,13 +111,13 @@ def _name(runs: list[Run]) -> str:
 def _gaps(results: list[Run]) -> Iterator[str]:
     """A job that died leaves no file for `shard-*.json` to match."""
     sets: dict[tuple[str, int], dict[int, Run]] = defaultdict(dict)
+    nameless = set()  # they ended before they had found their command, so they may belong to any set
     for result in results:
-        if result.shard:
+        if not (result.command or result.finished):
+            nameless.add(result.shard)
+        elif result.shard:
             number, total = result.shard
-            if result.command or result.finished:
-                sets[result.command, total][number] = result
-    # One that ended before it had found its command may belong to any set, and is an error by itself.
-    nameless = {result.shard for result in results if not (result.command or result.finished)}
+            sets[result.command, total][number] = result
     for (_, total), shards in sets.items():
         missing = [str(n) for n in range(1, total + 1) if n not in shards and (n, total) not in nameless]
         if missing:

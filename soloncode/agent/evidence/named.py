@@ -29,8 +29,10 @@ def named_checks(text: str) -> list[Runner]:
 
 def ordered_checks(text: str) -> dict[str, str]:
     """What the text plainly says to run, such as "the tests" or "`ruff`", by the kind of check."""
+    if "run" not in text.lower():  # the patterns take time to compile
+        return {}
     found: dict[str, str] = {}
-    for sentence in _orders(text) if "run" in text.lower() else ():
+    for sentence in _orders(text):
         for kind, words in _IN_WORDS.items():
             if match := re.search(words, sentence):
                 found[kind] = f"the {match[1]}"
