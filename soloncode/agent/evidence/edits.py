@@ -1,6 +1,7 @@
 """Tells the task's own changes from what its checks wrote, such as a lock file or a build's output."""
 
 import os
+from contextlib import suppress
 from functools import cached_property
 
 from soloncode.agent.context import Context
@@ -15,7 +16,6 @@ from soloncode.agent.evidence.file_roles import (
 )
 from soloncode.events import Json
 from soloncode.state.snapshot.file_state import fingerprint, look
-from soloncode.workspace.files import names_in
 from soloncode.workspace.git import GitError
 
 Stamps = dict[str, str]  # for each changed file, something that any write to it alters
@@ -101,9 +101,10 @@ class Edits:
     def _new_config(self) -> list[str]:
         """A runner reads its config even if git ignores it."""
         folders = {self.root, os.path.realpath(self._context.task.project.cwd)}
-        paths = [
-            f"{folder}/{name}" for folder in folders for name in names_in(folder) if is_runner_config(name)
-        ]
+        paths = []
+        for folder in folders:
+            with suppress(FileNotFoundError, NotADirectoryError):  # the task may have removed it
+                paths += [f"{folder}/{name}" for name in os.listdir(folder) if is_runner_config(name)]
         return [os.path.relpath(path, self.root) for path in paths if self.is_new(path)]
 
 
